@@ -5,6 +5,8 @@ BPF := hosts/rdhost/bpf
 export PATH := $(PATH):/usr/sbin:/sbin
 # The lab makes network namespaces.
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=SDE,SDE_INSTALL env "PATH=$(PATH)")
+# These tests need the machine to themselves.
+ALONE := live or tofino
 
 .PHONY: demo test lint setup p4 tofino bench clean
 
@@ -13,7 +15,8 @@ demo: setup
 
 test: lint
 	@scripts/install-packages openssl
-	$(AS_ROOT) $(BIN)/pytest
+	$(AS_ROOT) $(BIN)/pytest -m "not ($(ALONE))" -n auto --maxprocesses 4 --dist loadfile
+	$(AS_ROOT) $(BIN)/pytest -m "$(ALONE)"
 
 lint: setup
 	@scripts/install-packages clang-format clang-tidy
@@ -26,7 +29,7 @@ lint: setup
 
 setup: .venv/installed
 	@scripts/install-packages g++ clang libbpf-dev iproute2 ethtool iperf3 iputils-ping util-linux
-	@$(BIN)/python -m compileall -q controller hosts lab softswitch
+	@$(BIN)/python -m compileall -q controller hosts lab launcher softswitch
 	@$(AS_ROOT) $(BIN)/rdswitch compile p4src/compiled/v1model.json >/dev/null
 
 .venv/installed: pyproject.toml requirements.txt

@@ -1,5 +1,5 @@
 """`python -m rdctl`."""
 
-from rdctl.cli import main
+import rdlaunch
 
-main()
+rdlaunch.rdctl()

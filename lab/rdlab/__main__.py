@@ -1,5 +1,5 @@
 """`python -m rdlab`."""
 
-from rdlab.cli import main
+import rdlaunch
 
-main()
+rdlaunch.rdlab()

@@ -1,3 +1,5 @@
-from rdswitch.cli import main
+"""`python -m rdswitch`."""
 
-main()
+import rdlaunch
+
+rdlaunch.rdswitch()
