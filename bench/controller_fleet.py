@@ -48,7 +48,7 @@ class Fleet:
         self.size = 0
         self.churn = False
         """Whether every link's flow counts change in every period."""
-        self.controller = self._process("controller", python("rdctl.cli", "run", self._config))
+        self.controller = self._process("controller", python("rdctl", "run", self._config))
 
     def _process(self, title: str, words: list[str]) -> Process:
         process = Process(title, self._claim.fabric, words, self._claim.directory / f"{title}.log")
@@ -77,7 +77,7 @@ class Fleet:
             netns.ip(f"link add {name} up type veth peer name {name}x" for name in names.values())
             netns.ip(f"link set {name}x up" for name in names.values())
         ports = [word for port, name in names.items() for word in ("-i", f"{port}@{name}")]
-        words = python("rdswitch.cli", "run", "--grpc", _address(number), *ports)
+        words = python("rdswitch", "run", "--grpc", _address(number), *ports)
         switch = self._process(f"s{number}", words)
         switch.start()
         return switch

@@ -46,7 +46,7 @@ class Drill:
     def __init__(self, lab: Lab, traffic: Traffic) -> None:
         self.lab = lab
         self.primary = lab.controller
-        self._standby = lab.process("standby", None, python("rdctl.cli", "run", lab.config_path))
+        self._standby = lab.process("standby", None, python("rdctl", "run", lab.config_path))
         self._traffic = traffic
         control.request(lab.socket, {"command": "set", "k": K, "d": f"{D_MS}ms"})
         self._wait(_counts_right)

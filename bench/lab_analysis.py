@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ from rdlab.measure.capture import PACKET, Packets, join
 from rdlab.measure.figures import Analysis
 from rdlab.measure.tally import Tally
 from rdlab.measure.timeline import BIN_S, Timeline
+from rdlab.measure.validity import Health
 
 PACKETS_PER_BIN = 5000
 LOSS = 0.01
@@ -60,7 +62,8 @@ def _analyse(minutes: int, out: Path) -> None:
     run = results.plain(Analysis(tally, []).result())
     (out / "seconds").write_text(json.dumps([taken_s, time.perf_counter() - start]))
     run |= {"case": case.name, "seed": 1, "faults": [], "switch_word": {run["main_link"]: {}}}
-    runs = [run | {"policy": policy} for policy in case.scenario.policies]
+    run["health"] = asdict(Health())
+    runs = [run | {"policy": policy, "key": policy} for policy in case.scenario.policies]
     document = results.assemble("bench", "", [case], runs, len(runs))
     (out / "results.json").write_text(json.dumps(document))
 

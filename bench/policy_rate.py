@@ -7,7 +7,7 @@ import struct
 from collections.abc import Iterator
 
 from bench.figures import Figure, present
-from bench.packet_rate import FLOWS, forwarding, trial, udp_frame
+from bench.rig import FLOWS, forwarding, trial, udp_frame
 from rdctl.policies import POLICIES
 from rdlab.network.scheduling import cpu_s
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from rdctl import yamledit
-from rdctl.config import LINK_FIELDS, Config, check_k, link_fault
+from rdctl.config import Config
 from rdctl.errors import UserError
+from rdctl.link_config import LINK_FIELDS, check_k, link_fault
 from rdctl.model import Link, SwitchPlan
 from rdctl.policies import POLICIES
 from rdctl.quantities import format_duration, parse_duration, quoted
@@ -118,6 +119,19 @@ class Change:
                     self.scope.switch or getattr(switch.defaults, key, None)
                 ):
                     yield ("switches", name, "defaults", key), value
+
+
+def same_effect(one: Plans, other: Plans) -> bool:
+    """Whether they differ at most in a k or d that the link's policy ignores."""
+    return one == other or _effective(one) == _effective(other)
+
+
+def _effective(plans: Plans) -> Plans:
+    def blanked(link: Link) -> Link:
+        unused: dict[str, Any] = {LINK_FIELDS[key]: 0 for key in "kd" if not _uses(link, key)}
+        return replace(link, **unused)
+
+    return {name: replace(p, links=tuple(map(blanked, p.links))) for name, p in plans.items()}
 
 
 def _links(plans: Plans) -> Iterator[tuple[str, Link]]:

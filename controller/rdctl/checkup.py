@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from rdctl.connection import Connection
 from rdctl.deployment import Deployment, Endpoint
 from rdctl.errors import UserError
+from rdctl.health import describe
 from rdctl.loading import loaded_pipeline
 from rdctl.model import SwitchPlan
-from rdctl.session import describe
 
 _DEADLINE_S = 30.0
 

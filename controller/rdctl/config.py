@@ -1,8 +1,6 @@
 """The config file's format, and the plan for each switch that follows from it."""
 
 import re
-from collections.abc import Hashable, Iterator
-from decimal import ROUND_UP, Context
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
@@ -10,9 +8,6 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
-    ValidatorFunctionWrapHandler,
-    WithJsonSchema,
-    WrapValidator,
     field_validator,
     model_validator,
 )
@@ -20,48 +15,22 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from rdctl.drivers.tofino.options import TofinoOptions, device_port
 from rdctl.edge import Edge
-from rdctl.model import Forwarding, Link, SwitchPlan, Target
-from rdctl.options import Ramp, RedOptions, RioOptions, TmdOptions
-from rdctl.policies import POLICIES, mcp
-from rdctl.quantities import format_duration, format_rate, quoted
-from rdctl.units import Dscp, Duration, Name, NotBoolean, Port, Rate
+from rdctl.forwarding_config import ForwardingConfig
+from rdctl.link_config import LinkConfig, LinkOptions, link_fault
+from rdctl.model import D_DSCPS, Link, SwitchPlan, Target
+from rdctl.quantities import format_duration, quoted
+from rdctl.repeats import distinct_keys, first_repeat
+from rdctl.units import Dscp, Duration, Name, NotBoolean, Port
 from rdctl.yamlfile import LocalPath, Place, PlacedError, Section
 
-MAX_K = 1000
-MAX_D_S = 1.0
 MIN_PERIOD_S = 0.1
 MAX_PERIOD_S = 2.0
-
-LINK_FIELDS = {
-    "policy": "policy",
-    "k": "k",
-    "d": "d_s",
-    "buffer": "buffer_s",
-    "mtu": "mtu_bytes",
-    "red": "red",
-    "rio": "rio",
-    "tmd": "tmd",
-}
-"""Each key of LinkOptions, and the field of Link that it sets."""
 
 
 def _check_version(version: object) -> int:
     if str(version) != "1":
         raise ValueError(f"this release reads version 1, not {quoted(version)}; upgrade ratedelay")
     return 1
-
-
-def _check_policy(name: str) -> str:
-    if name not in POLICIES:
-        raise ValueError(f"{quoted(name)} is not a policy; choose from {', '.join(POLICIES)}")
-    return name
-
-
-def check_k(k: float) -> float:
-    """Return `k`, or raise ValueError if no link could work with it."""
-    if not 0 < k <= MAX_K:
-        raise ValueError(f"k must be above 0 and at most {MAX_K}, not {k:g}; 2 is usual")
-    return k
 
 
 def _check_period(period_s: float) -> float:
@@ -83,115 +52,8 @@ def _check_metrics(value: object) -> str:
     return "off" if value is False or str(value).lower() == "off" else _check_address(value)
 
 
-def _parse_mac(text: object) -> int:
-    if not re.fullmatch(r"[0-9A-Fa-f]{2}([:-][0-9A-Fa-f]{2}){5}", str(text)):
-        raise ValueError(f"{quoted(text)} is not a MAC address; write it like 02:00:00:00:00:01")
-    return int(re.sub("[:-]", "", str(text)), 16)
-
-
 def _as_list(value: object) -> object:
     return [value] if isinstance(value, str | int) else value
-
-
-def _check_pair(value: object) -> object:
-    if isinstance(value, list) and len(value) != 2:
-        raise ValueError(f"{quoted(value)} is not two ports; write pairs like [[1, 2], [3, 4]]")
-    return value
-
-
-def _distinct_keys(kind: str) -> WrapValidator:
-    """Refuses two spellings of one key, of which the last would silently win."""
-
-    def check(written: Any, convert: ValidatorFunctionWrapHandler) -> Any:
-        converted = convert(written)
-        if len(converted) < len(written):
-            keys = (([key], next(iter(convert({key: value})))) for key, value in written.items())
-            if repeat := _first_repeat(keys):
-                raise PlacedError(repeat[0], f"this {kind} is listed twice; keep one")
-        return converted
-
-    return WrapValidator(check)
-
-
-Policy = Annotated[
-    str, AfterValidator(_check_policy), WithJsonSchema({"type": "string", "enum": [*POLICIES]})
-]
-Ratio = Annotated[
-    float,
-    AfterValidator(check_k),
-    NotBoolean,
-    WithJsonSchema({"type": "number", "exclusiveMinimum": 0, "maximum": MAX_K}),
-]
-Mac = Annotated[int, BeforeValidator(_parse_mac), WithJsonSchema({"type": "string"})]
-
-
-class LinkOptions(Section):
-    """Settings of a link that may be inherited."""
-
-    policy: Policy | None = None
-    """How the link's two queues are run. Default: rd."""
-    k: Ratio | None = None
-    """The rate of a greedy R flow over that of a greedy D flow. Default: 2."""
-    d: Duration | None = None
-    """The longest that a class D packet waits. Default: 10ms."""
-    buffer: Duration | None = None
-    """Both queues together, as time at the link's rate. Default: 250ms."""
-    mtu: Annotated[int, Field(ge=68, le=65535)] | None = None
-    """The largest IP packet on the link, in bytes. Default: 1500."""
-    red: RedOptions | None = None
-    rio: RioOptions | None = None
-    tmd: TmdOptions | None = None
-
-    def link_fields(self) -> dict[str, Any]:
-        """The settings that are given, as arguments for Link."""
-        given = ((field, getattr(self, key)) for key, field in LINK_FIELDS.items())
-        return {field: value for field, value in given if value is not None}
-
-
-class LinkConfig(LinkOptions):
-    """An egress port whose queues the controller manages."""
-
-    rate: Rate
-    """The rate at which the port sends."""
-
-
-class Bridge(Section):
-    """A learning bridge."""
-
-    ports: tuple[Port, ...] = Field(min_length=1)
-    """Its ports."""
-    macs: Annotated[dict[Mac, Port], _distinct_keys("address")] = Field(default_factory=dict)
-    """Static entries: MAC address to port."""
-
-
-class ForwardingConfig(Section):
-    """Forwarding by the built-in controls."""
-
-    pairs: tuple[Annotated[tuple[Port, Port], BeforeValidator(_check_pair)], ...] = ()
-    """Ports joined two by two, as a bump in the wire."""
-    bridge: Bridge | None = None
-
-    def ports(self) -> Iterator[tuple[Place, int]]:
-        """Each port that is listed, with its place."""
-        for index, pair in enumerate(self.pairs):
-            yield from ((("pairs", index), port) for port in pair)
-        for index, port in enumerate(self.bridge.ports if self.bridge else ()):
-            yield ("bridge", "ports", index), port
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if place := _first_repeat(self.ports()):
-            raise PlacedError(place[0], f"port {place[1]} is listed twice; a port has one use")
-        for port in self.bridge.macs.values() if self.bridge else ():
-            if self.bridge and port not in self.bridge.ports:
-                raise PlacedError(("bridge", "macs"), f"port {port} is not in 'ports'; add it")
-        return self
-
-    def plan(self) -> Forwarding:
-        """The same, for the control loop."""
-        if self.bridge is None:
-            return Forwarding(self.pairs)
-        return Forwarding(self.pairs, self.bridge.ports, self.bridge.macs)
 
 
 class Tls(Section):
@@ -232,7 +94,7 @@ class SwitchConfig(Section):
     edge: Edge | None = None
     defaults: LinkOptions | None = None
     """Settings for this switch's links."""
-    links: Annotated[dict[Port, LinkConfig], _distinct_keys("port")] = Field(default_factory=dict)
+    links: Annotated[dict[Port, LinkConfig], distinct_keys("port")] = Field(default_factory=dict)
     """The managed egress ports, by number."""
 
     @property
@@ -281,7 +143,7 @@ class Config(Section):
     """The version of this format."""
     defaults: LinkOptions | None = None
     """Settings for every link."""
-    class_d: Annotated[tuple[Dscp, ...], BeforeValidator(_as_list)] = (45, 46)
+    class_d: Annotated[tuple[Dscp, ...], BeforeValidator(_as_list)] = D_DSCPS
     """The DSCPs of class D, by name or number."""
     period: Annotated[Duration, AfterValidator(_check_period)] = Field(
         default_factory=lambda: SwitchPlan.period_s
@@ -299,7 +161,7 @@ class Config(Section):
     @model_validator(mode="after")
     def _check(self) -> Self:
         devices = ((("switches", n), (s.address, s.device)) for n, s in self.switches.items())
-        if repeat := _first_repeat(devices):
+        if repeat := first_repeat(devices):
             raise PlacedError(repeat[0], "has another switch's address and device_id; change one")
         for name, plan in self.plans.items():
             for link in plan.links:
@@ -333,37 +195,3 @@ class Config(Section):
 def json_schema() -> dict[str, Any]:
     """The format, as far as JSON Schema can state it."""
     return {"$schema": GenerateJsonSchema.schema_dialect, **Config.model_json_schema()}
-
-
-def link_fault(link: Link) -> str | None:
-    """Why the link's settings cannot work, and what would."""
-    if link.d_s > MAX_D_S:
-        return f"d = {format_duration(link.d_s)} is too long; use at most {MAX_D_S:g}s"
-    spans = {"d": link.d_s} if POLICIES[link.policy].uses_d else {}
-    for key, span_s in (spans | {"buffer": link.buffer_s}).items():
-        if span_s < link.frame_time_s:
-            least_s = float(Context(3, ROUND_UP).create_decimal_from_float(link.frame_time_s))
-            return (
-                f"{key} = {format_duration(span_s)} is less than the time to send one "
-                f"{link.mtu_bytes}-byte packet at {format_rate(link.rate_bps)}; "
-                f"use {format_duration(least_s)} or more"
-            )
-    if link.policy == "mcp" and link.rate_bps > mcp.MAX_RATE_BPS:
-        return f"mcp measures at most {format_rate(mcp.MAX_RATE_BPS)}; lower the link's rate"
-    ramps: dict[str, list[Ramp]] = {"red": [link.red], "rio": [link.rio.in_, link.rio.out]}
-    for ramp in ramps.get(link.policy, []):
-        if ramp.max > link.buffer_s:
-            return (
-                f"{link.policy}'s max = {format_duration(ramp.max)} is more than "
-                f"buffer = {format_duration(link.buffer_s)}; lower the one or raise the other"
-            )
-    return None
-
-
-def _first_repeat(items: Iterator[tuple[Place, Hashable]]) -> tuple[Place, Hashable] | None:
-    seen = set()
-    for place, item in items:
-        if item in seen:
-            return place, item
-        seen.add(item)
-    return None

@@ -5,7 +5,7 @@ import logging
 from contextlib import suppress
 
 from rdctl import store, yamlfile
-from rdctl.change import Change
+from rdctl.change import Change, same_effect
 from rdctl.config import Config
 from rdctl.deployment import Deployment, prepare
 from rdctl.election import Candidate
@@ -165,7 +165,7 @@ class Controller:
         except UserError as error:
             raise UserError(f"not applied, because it cannot be stored: {error}") from None
         self._parsed = after
-        return before[1].plans != self.plans
+        return not same_effect(before[1].plans, self.plans)
 
     def _parse(self, text: str) -> tuple[Document, Config]:
         if text == self._parsed[0].text:

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from rdctl.link_config import LINK_FIELDS
 from rdctl.model import Link, SwitchPlan
 from rdctl.quantities import format_block, format_duration, format_rate
 
@@ -13,15 +14,16 @@ def _spell_block(block: BaseModel) -> str:
     return format_block(block.model_dump(mode="json"))
 
 
-_LINK: dict[str, tuple[str, Callable[[Any], str]]] = {
-    "policy": ("policy", str),
-    "rate_bps": ("rate", format_rate),
-    "k": ("k", "{:g}".format),
-    "d_s": ("d", format_duration),
-    "buffer_s": ("buffer", format_duration),
-    "mtu_bytes": ("mtu", str),
-    **{key: (key, _spell_block) for key in ("red", "rio", "tmd")},
+_SPELLINGS: dict[str, Callable[[Any], str]] = {
+    "policy": str,
+    "rate": format_rate,
+    "k": "{:g}".format,
+    "d": format_duration,
+    "buffer": format_duration,
+    "mtu": str,
+    **dict.fromkeys(("red", "rio", "tmd"), _spell_block),
 }
+_FIELDS = LINK_FIELDS | {"rate": "rate_bps"}
 
 
 def differences(old: SwitchPlan, new: SwitchPlan) -> Iterator[str]:
@@ -49,6 +51,6 @@ def _link_change(old: Link | None, new: Link | None) -> str:
         return "now managed" if new else "no longer managed"
     return ", ".join(
         f"{key} {spell(getattr(old, field))} -> {spell(getattr(new, field))}"
-        for field, (key, spell) in _LINK.items()
-        if getattr(old, field) != getattr(new, field)
+        for key, spell in _SPELLINGS.items()
+        if getattr(old, field := _FIELDS[key]) != getattr(new, field)
     )

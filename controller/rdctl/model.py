@@ -13,6 +13,7 @@ Target = Literal["embedded", "bmv2", "tofino"]
 
 ETHERNET_HEADER_BYTES = 14
 VLAN_TAG_BYTES = 4
+D_DSCPS = (45, 46)
 
 _RED, _RIO, _TMD = RedOptions(), RioOptions(), TmdOptions()
 
@@ -83,7 +84,7 @@ class SwitchPlan:
     links: tuple[Link, ...]
     forwarding: Forwarding | None = None
     """None leaves forwarding to the operator's own pipeline."""
-    d_dscps: frozenset[int] = frozenset({45, 46})
+    d_dscps: frozenset[int] = frozenset(D_DSCPS)
     period_s: float = 0.4
     edge: Edge | None = None
 

@@ -5,7 +5,8 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
-from rdctl.units import Duration, NotBoolean, at_most, format_duration
+from rdctl.quantities import format_duration
+from rdctl.units import Duration, NotBoolean, at_most
 from rdctl.yamlfile import Section
 
 

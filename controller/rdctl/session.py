@@ -2,12 +2,9 @@
 
 import asyncio
 import logging
-import math
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Literal
 
 from finsy.proto import U128, p4r, rpc_code
 
@@ -16,6 +13,7 @@ from rdctl.deployment import Endpoint
 from rdctl.differences import differences
 from rdctl.election import Candidate, is_rdctl
 from rdctl.errors import UserError
+from rdctl.health import FIRST_RETRY_S, Monitor
 from rdctl.loading import loaded_pipeline
 from rdctl.loop import ControlLoop
 from rdctl.model import SwitchPlan
@@ -25,29 +23,11 @@ from rdctl.status import LinkStatus, ProfileStatus
 
 log = logging.getLogger("rdctl")
 
-State = Literal["connecting", "standby", "primary", "down"]
 
-_FIRST_RETRY_S = 0.05
-_EAGER_S = 3.0
-_RETRY_S = 0.25
-_REFUSED_RETRY_S = 1.0
 _CHECK_S = 2.0
 _WATCH_S = 0.15
 _SILENCE_S = 1.0
 _CALLS_A_STEP = 15
-
-
-@dataclass
-class Health:
-    """How a session is doing. Totals are since it began."""
-
-    state: State = "connecting"
-    error: str | None = None
-    failures: int = 0
-    pipeline_pushes: int = 0
-    ticks: int = 0
-    tick_seconds: float = 0.0
-    missed_periods: int = 0
 
 
 class Session:
@@ -64,7 +44,8 @@ class Session:
     ) -> None:
         self.endpoint = endpoint
         self.plan = plan
-        self.health = Health()
+        self._monitor = Monitor(endpoint.name)
+        self.health = self._monitor.health
         self.replace_pipeline = replace_pipeline
         self._candidate = candidate
         self._on_takeover = on_takeover
@@ -77,7 +58,6 @@ class Session:
         self._has_predecessor = True
         """Whether another controller may have led since this one did, and changed the config."""
         self._patience = 1
-        self._down_since = 0.0
         self._accepted_at = 0.0
         self._task = asyncio.create_task(self._run())
 
@@ -152,26 +132,10 @@ class Session:
             error = error.exceptions[0]
         if isinstance(error, SwitchError) and error.is_election_id_used:
             self._candidate.step_aside()
-            return _FIRST_RETRY_S
+            return FIRST_RETRY_S
         if isinstance(error, SwitchError) and error.code.name == "PERMISSION_DENIED":
             self._has_predecessor = True
-        lost = isinstance(error, ConnectionError | TimeoutError)
-        cause = describe(error)
-        if self.health.state != "down":
-            self.health.failures += 1
-            self._down_since = time.monotonic()
-        if cause != self.health.error:
-            trace = None if lost or isinstance(error, UserError) else error
-            log.warning("%s: %s; retrying", self.endpoint.name, cause, exc_info=trace)
-        self.health.state, self.health.error = "down", cause
-        if not lost:
-            return _REFUSED_RETRY_S
-        return _FIRST_RETRY_S if time.monotonic() - self._down_since < _EAGER_S else _RETRY_S
-
-    def _become(self, state: State, reason: str) -> None:
-        if state != self.health.state:
-            log.info("%s: %s, %s", self.endpoint.name, state, reason)
-        self.health.state, self.health.error = state, None
+        return self._monitor.failed(error)
 
     async def _connect(self) -> None:
         async with Connection(self.endpoint) as connection:
@@ -212,7 +176,7 @@ class Session:
 
     async def _stand_by(self, connection: Connection) -> None:
         """Watch the primary's writes: a switch does not notice that it hangs or has lost power."""
-        self._become("standby", "as another controller is primary")
+        self._monitor.become("standby", "as another controller is primary")
         pipeline, last_beat, since = None, None, time.monotonic()
         while True:
             pipeline = pipeline or await loaded_pipeline(connection, replace=True)
@@ -244,7 +208,7 @@ class Session:
             deadline_s = _CALLS_A_STEP * connection.call_s
             await self._start(loop, deadline_s)
             self._loop = loop
-            self._become("primary", f"managing {counted(len(self.plan.links), 'link')}")
+            self._monitor.become("primary", f"managing {counted(len(self.plan.links), 'link')}")
             await self._keep_time(loop, deadline_s)
         finally:
             self._loop = None
@@ -296,10 +260,7 @@ class Session:
         self.health.tick_seconds += ended - began
         if ended < due + loop.tick_s:
             return due + loop.tick_s
-        self.health.missed_periods += math.ceil((ended - due) / self.plan.period_s)
-        log.warning(
-            "%s: missed a period: a tick ended %.2f s after it was due", self.plan.name, ended - due
-        )
+        self._monitor.missed(ended - due, self.plan.period_s)
         return ended + loop.tick_s
 
 
@@ -307,9 +268,3 @@ async def _wait(event: asyncio.Event, timeout_s: float) -> None:
     with suppress(TimeoutError):
         async with asyncio.timeout(timeout_s):
             await event.wait()
-
-
-def describe(error: Exception) -> str:
-    """A failure in one printable line. It may hold a switch's own words."""
-    text = str(error) or ("no answer in time" if isinstance(error, TimeoutError) else repr(error))
-    return "".join(c if c.isprintable() else " " for c in text)[:400]

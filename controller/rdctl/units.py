@@ -15,21 +15,6 @@ from rdctl.quantities import (
     quoted,
 )
 
-__all__ = [
-    "Delay",
-    "Dscp",
-    "Duration",
-    "Name",
-    "NotBoolean",
-    "Port",
-    "Rate",
-    "at_most",
-    "format_duration",
-    "format_rate",
-    "parse_duration",
-    "parse_rate",
-]
-
 _NAME = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$"
 
 

@@ -42,6 +42,10 @@ _BITS = {
 }
 _SWITCH = {"on": 1, "true": 1, "yes": 1, "1": 1, "off": 0, "false": 0, "no": 0, "0": 0}
 _DSCPS = {
+    "df": 0,
+    "be": 0,
+    "le": 1,
+    "va": 44,
     "nqb": 45,
     "ef": 46,
     **{f"cs{n}": 8 * n for n in range(8)},

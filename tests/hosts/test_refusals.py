@@ -6,6 +6,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
+from rdctl.quantities import DSCP_NAMES
 from rdhost import controls, libbpf, markers, objects, programs
 from rdhost.build import build
 from rdhost.cli import app
@@ -23,6 +24,7 @@ from rdhost.parameters import KINDS, ONE
         ("count", [3, "3", 3.0], 3),
         ("switch", [True, "on", "Yes"], 1),
         ("dscp", ["EF", "ef", 46, "0x2e"], 46),
+        *(("dscp", [name], value) for name, value in DSCP_NAMES.items()),
     ],
 )
 def test_a_value_means_what_it_says(kind, spellings, value):

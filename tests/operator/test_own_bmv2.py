@@ -40,7 +40,7 @@ def test_the_printed_arguments_give_bmv2_its_queues_and_down_removes_them(tmp_pa
         lab.process(
             "own", None, ["simple_switch_grpc", "--no-p4", *arguments.split(), *server]
         ).start()
-        run = lab.process("rdctl", None, python("rdctl.cli", "run", config, "--socket", lab.socket))
+        run = lab.process("rdctl", None, python("rdctl", "run", config, "--socket", lab.socket))
         run.start()
         run.wait_for(lambda: "own: primary" in run.output())
         assert "own: ready; the pipeline is loaded" in rdctl("check", "--connect").stdout

@@ -11,7 +11,7 @@ import pytest
 from scapy.layers.inet import IP, UDP
 from scapy.layers.l2 import Dot1AD, Dot1Q, Ether
 
-from bench.packet_rate import ip, private_veths
+from bench.rig import ip, private_veths
 from tests.softswitch.kit import running
 
 pytestmark = pytest.mark.live

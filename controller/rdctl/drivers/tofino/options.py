@@ -2,9 +2,9 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, Field
 
-from rdctl.yamlfile import LocalPath
+from rdctl.yamlfile import LocalPath, Section
 
 # DEV_PORT_VALIDATE in the SDE's bf_types.h: seven bits for a pipe's 72 ports, the pipe above them.
 PIPE_SHIFT = 7
@@ -25,10 +25,8 @@ def device_port(port: int) -> int:
     return port
 
 
-class PortOptions(BaseModel):
+class PortOptions(Section):
     """How to bring a port up."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
     speed: Literal["1G", "10G", "25G", "40G", "50G", "100G", "200G", "400G"]
     fec: Literal["none", "fc", "rs"] | None = Field(
@@ -38,10 +36,8 @@ class PortOptions(BaseModel):
     autoneg: bool | None = Field(None, description="Default: the SDE's for the cable.")
 
 
-class TofinoOptions(BaseModel):
+class TofinoOptions(Section):
     """Where the SDE is, and which ports to bring up."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
     bfrt_port: int = Field(
         50052, ge=1, le=65535, description="BF Runtime's TCP port, on the host of `address`."
