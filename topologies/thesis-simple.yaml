@@ -62,6 +62,20 @@ cases:
       - {figure: R.throughput, policy: *both, relative_to: {figure: D.throughput}, paper: about 2}
       - {figure: D.loss, policy: *both, paper: grows with the load}
 
+  web-bursts:
+    description: Web transfers alone, with Pareto gaps between them (4.6.5)
+    traffic:
+      r: {count: 0}
+      d: {count: 0}
+      back-r: {count: 50}
+      back-d: {count: 50}
+      web-r: {arrivals: pareto}
+      web-d: {arrivals: pareto}
+    sweep: {"web-r.per_second, web-d.per_second": [50, 100, 200]}
+    goals:
+      - {figure: web-d.late, policy: *both, at_most: 0.1%, paper: 0}
+      - {figure: web-d.loss, policy: *both, paper: heavy at 200}
+
   sudden:
     description: Flows come and go (4.6.5), with 6 s for each of the thesis's 20 s
     duration: 54s

@@ -17,14 +17,13 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 import rdhost.programs
 from rdctl.errors import UserError
 from rdhost.traffic.tcp import has_congestion_control
-from rdlab import results
+from rdlab import earlier, results
 from rdlab.experiment import controls
 from rdlab.experiment.case import Case
 from rdlab.measure.run import run
 from rdlab.network import programs
-from rdlab.results import Json
+from rdlab.results import REPORT, RESULTS, Json
 
-RESULTS = "results.json"
 UNFINISHED = "unfinished-runs"
 LOGS = "invalid-runs"
 
@@ -69,10 +68,11 @@ def _require(cases: Sequence[Case]) -> None:
 
 
 class Campaign:
-    def __init__(self, cases: Sequence[Case], out: Path) -> None:
+    def __init__(self, cases: Sequence[Case], out: Path, console: Console) -> None:
         _require(cases)
         self.jobs = jobs(cases)
         self._out, self._store = out, out / UNFINISHED
+        self._console = console
         self._done: dict[str, Json] = {}
 
     @contextmanager
@@ -97,16 +97,22 @@ class Campaign:
         """Takes up the runs of an unfinished call, or with `redo_invalid` all that are valid."""
         if fresh:
             self._forget()
-        known = [json.loads(path.read_text()) for path in self._store.glob("[!.]*.json")]
+        known = []
         if redo_invalid and not fresh and (self._out / RESULTS).exists():
-            known = results.read(self._out / RESULTS)["runs"] + known
+            known = results.read(self._out / RESULTS)["runs"]
+        for path in filter(Path.exists, (self._stored(job.key) for job in self.jobs)):
+            try:
+                known.append(results.read_run(path))
+            except UserError as error:
+                self._console.print(f"{error}; that run will be repeated.")
         self._done = {r["key"]: r for r in known if not (redo_invalid and r["faults"])}
 
     @property
     def runs(self) -> list[Json]:
         return [self._done[job.key] for job in self.jobs if job.key in self._done]
 
-    def work(self, limit: int | None, console: Console) -> None:
+    def work(self, limit: int | None) -> None:
+        console = self._console
         pending = [job for job in self.jobs if job.key not in self._done]
         if kept := len(self.jobs) - len(pending):
             console.print(f"Resuming after {kept} of {len(self.jobs)} runs; --fresh starts again.")
@@ -132,12 +138,18 @@ class Campaign:
                 progress(job.case.scenario.duration)
                 behind_s += job.case.scenario.duration
 
+    def _stored(self, key: str) -> Path:
+        return self._store / f"{key}.json"
+
     def _keep(self, outcome: Json) -> None:
         self._done[outcome["key"]] = outcome
-        results.write(self._store / f"{outcome['key']}.json", json.dumps(outcome))
+        results.write(self._stored(outcome["key"]), json.dumps(outcome))
 
     def publish(self, document: Json) -> None:
+        if folder := earlier.set_aside(self._out, document):
+            self._console.print(f"The earlier results are now in {folder}.")
         results.write(self._out / RESULTS, json.dumps(document))
+        (self._out / REPORT).unlink(missing_ok=True)
 
     def finish(self) -> None:
         """Comes last, so that whatever fails before it, the same command repeats no run."""
@@ -147,6 +159,6 @@ class Campaign:
     def _forget(self) -> None:
         """Leaves alone the stored runs of cases that this call did not choose."""
         for job in self.jobs:
-            (self._store / f"{job.key}.json").unlink(missing_ok=True)
+            self._stored(job.key).unlink(missing_ok=True)
         with suppress(OSError):
             self._store.rmdir()

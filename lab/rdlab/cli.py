@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from rdlab.results import Json
 
 EXIT_INVALID = 3
-REPORT = "report.html"
 
 app = typer.Typer(
     help="Runs Rate-Delay networks and experiments on network namespaces, with real Linux TCP.",
@@ -74,9 +73,9 @@ def run(
     ] = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Do not resume.")] = False,
     redo_invalid: Annotated[
-        bool, typer.Option("--redo-invalid", help="Keep the valid runs that --out holds.")
+        bool, typer.Option("--redo-invalid", help="Do not repeat the valid runs that --out holds.")
     ] = False,
-    report: Annotated[bool, typer.Option(help=f"Write {REPORT}.")] = True,
+    report: Annotated[bool, typer.Option(help="Write report.html.")] = True,
 ) -> None:
     """Run an experiment, print its results, and write results.json and report.html.
 
@@ -93,11 +92,13 @@ def run(
     overrides = _assignments(assignments or []) | {k: v for k, v in chosen.items() if v is not None}
     name, description, cases = expand.load(experiment, case or (), overrides)
     out = out or Path("out", name)
-    campaign = Campaign(cases, out)
+    campaign = Campaign(
+        cases, out, Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+    )
     with campaign.locked():
-        campaign.recall(fresh, redo_invalid)
         try:
-            campaign.work(limit, Console(stderr=True, markup=False, highlight=False))
+            campaign.recall(fresh, redo_invalid)
+            campaign.work(limit)
             document = results.assemble(name, description, cases, campaign.runs, len(campaign.jobs))
             campaign.publish(document)
             _present(document, out, report)
@@ -116,12 +117,14 @@ def _present(document: "Json", out: Path, with_report: bool) -> None:
     from rdlab import results
     from rdlab.report import terminal
 
-    terminal.show(document)
+    # The file comes first, because printing fails if the reader of a pipe has gone.
     if with_report:
         from rdlab.report import html
 
-        results.write(out / REPORT, html.render(document))
-        print(f"Report: {out / REPORT}")
+        results.write(out / results.REPORT, html.render(document))
+    terminal.show(document)
+    if with_report:
+        print(f"Report: {out / results.REPORT}")
 
 
 @app.command("report")
@@ -129,7 +132,7 @@ def report_again(out: Annotated[Path, typer.Argument(help="The --out of a run.")
     """Print stored results again, and rewrite their report."""
     from rdlab import results
 
-    path = out / "results.json" if out.is_dir() else out
+    path = out / results.RESULTS if out.is_dir() else out
     _present(results.read(path), path.parent, with_report=True)
 
 
@@ -213,7 +216,7 @@ def main() -> None:
             signal.signal(number, signal.default_int_handler)
     try:
         app(prog_name="rdlab")
-    except (UserError, HostError, OSError) as error:
+    except (UserError, HostError) as error:
         sys.exit(f"rdlab: {error}")
     except ModuleNotFoundError as error:
         sys.exit(f"rdlab: {error.name} is missing; install ratedelay with its `lab` extra")

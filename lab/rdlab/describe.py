@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rdctl import yamlfile
 from rdctl.errors import UserError
 from rdctl.policies import POLICIES
-from rdctl.units import format_duration, format_rate
+from rdctl.quantities import format_duration, format_rate
 from rdlab import topology
 from rdlab.experiment import expand
 from rdlab.values import locate, shipped

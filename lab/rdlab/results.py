@@ -18,6 +18,7 @@ from rdlab.experiment.case import Case
 from rdlab.experiment.goals import judge
 
 FORMAT_VERSION = 1
+RESULTS, REPORT = "results.json", "report.html"
 Json = dict[str, Any]
 
 
@@ -53,17 +54,40 @@ def write(path: Path, text: str) -> None:
             draft.unlink()
 
 
-def read(path: Path) -> Json:
+def _load(path: Path) -> Any:
     try:
-        results: Json = json.loads(path.read_bytes())
+        return json.loads(path.read_bytes())
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror}") from None
     except ValueError as error:
         raise UserError(f"{path} is not JSON: {error}") from None
-    whole = isinstance(results, dict) and results.keys() >= {"cases", "runs", "machine"}
-    if not whole or results.get("version") != FORMAT_VERSION:
+
+
+def _has(value: Any, **kinds: type) -> bool:
+    return isinstance(value, dict) and all(isinstance(value.get(k), t) for k, t in kinds.items())
+
+
+def _is_run(value: Any) -> bool:
+    return _has(value, key=str, case=str, policy=str, faults=list, figures=dict, links=dict)
+
+
+def read(path: Path) -> Json:
+    results: Json = _load(path)
+    whole = _has(results, planned_runs=int, machine=dict, cases=list, runs=list)
+    if (
+        not whole
+        or results.get("version") != FORMAT_VERSION
+        or not all(map(_is_run, results["runs"]))
+    ):
         raise UserError(f"{path} does not hold rdlab's results in format {FORMAT_VERSION}")
     return results
+
+
+def read_run(path: Path) -> Json:
+    run: Json = _load(path)
+    if not _is_run(run):
+        raise UserError(f"{path} does not hold a run")
+    return run
 
 
 def _machine() -> Json:

@@ -5,75 +5,23 @@ from dataclasses import dataclass
 from functools import cached_property
 from ipaddress import IPv4Address, IPv6Address
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from rdctl import yamlfile
-from rdctl.config import LinkOptions, link_fault
 from rdctl.edge import Profile
 from rdctl.errors import UserError
+from rdctl.link_config import check_policy, link_fault
 from rdctl.model import ETHERNET_HEADER_BYTES
 from rdctl.model import Link as Queue
-from rdctl.policies import POLICIES
-from rdctl.units import Rate
 from rdctl.yamlfile import PlacedError, Section
-from rdlab.values import Buffer, Fraction, Label, LinkDelay, Mtu, Prose, Size, Version, locate
+from rdlab.links import Hop, Link, Settings
+from rdlab.values import Label, Mtu, Prose, Size, Version, locate
 
 MAX_HOSTS = 250
 MAX_SWITCHES = 64
 MAX_PORTS = 62
-
-
-class QueueOptions(LinkOptions):
-    """The controller's settings of a link, with a buffer that may also be packets or bytes."""
-
-    buffer: Buffer | None = None  # type: ignore[assignment]
-
-
-QUEUE_KEYS = tuple(key for key in LinkOptions.model_fields if key not in ("policy", "mtu"))
-
-
-class Settings(QueueOptions):
-    """What is left out takes the controller's default."""
-
-    @field_validator("mtu")
-    @classmethod
-    def _one_mtu(cls, _: int) -> int:
-        raise ValueError("a bridged network has one MTU; set `mtu` at the top of the topology")
-
-
-def _two_nodes(ends: list[str]) -> list[str]:
-    if len(ends) != 2 or ends[0] == ends[1]:
-        raise ValueError("a link joins two different nodes; write it as [h1, s1]")
-    return ends
-
-
-class Link(Settings):
-    """A cable. Its rate, delay and loss hold in each direction."""
-
-    between: Annotated[list[Label], AfterValidator(_two_nodes)]
-    rate: Rate | None = None
-    delay: LinkDelay = 0.0
-    loss: Fraction = 0.0
-    reverse_loss: Fraction | None = None
-    """From the second node to the first, if it differs."""
-    managed: bool | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_pair(cls, value: Any) -> Any:
-        if isinstance(value, str):
-            raise ValueError("write a link as [h1, s1], or as {between: [s1, s2], rate: 20Mbit}")
-        return {"between": value} if isinstance(value, list) else value
-
-    @model_validator(mode="after")
-    def _settings_need_a_queue(self) -> Self:
-        if self.managed is False and self.link_fields():
-            raise ValueError("an unmanaged link has no RD settings; remove them or `managed`")
-        if self.rate is None and (self.managed or self.link_fields()):
-            raise ValueError("a managed link needs a rate; add one, such as `rate: 20Mbit`")
-        return self
 
 
 class HostProfile(Profile):
@@ -90,29 +38,6 @@ class Host:
     ip: str
     ip6: str
     mac: str
-
-
-@dataclass(frozen=True)
-class Hop:
-    """One direction of a link."""
-
-    sender: str
-    receiver: str
-    port: int
-    """The sender's port, counted from 1 in the order of the file's links."""
-    link: Link
-    queue: Queue | None
-    """The settings in force, if the controller manages this direction."""
-
-    @property
-    def name(self) -> str:
-        return f"{self.sender}>{self.receiver}"
-
-    @property
-    def loss(self) -> float:
-        link = self.link
-        differs = self.sender == link.between[1] and link.reverse_loss is not None
-        return (link.reverse_loss or 0.0) if differs else link.loss
 
 
 class Topology(Section):
@@ -187,8 +112,10 @@ class Topology(Section):
 
     def with_policy(self, policy: str) -> "Topology":
         """Runs the policy on every managed link that does not name its own."""
-        if policy not in POLICIES:
-            raise UserError(f"{policy!r} is not a policy; choose from {', '.join(POLICIES)}")
+        try:
+            check_policy(policy)
+        except ValueError as error:
+            raise UserError(str(error)) from None
         if all(hop.link.policy not in (None, policy) for hop in self.managed_hops()):
             raise UserError(
                 f"no link would run {policy}; the topology needs a link between switches "

@@ -54,5 +54,6 @@ def analyse(case, *flows, completions=(), policy="rd", seed=1):
     for batch in range(batches.max() + 1):
         tally.add(everything[batches == batch])
     run = {"case": case.name, "policy": policy, "seed": seed, "faults": []}
+    run["health"] = {"failed_connections": 0}
     run["switch_word"] = {"s1>s2": {"R": {}, "D": {}}}
     return results.plain(run | Analysis(tally, completions).result())

@@ -13,6 +13,7 @@ from rdlab.measure.mos import mos
 from rdlab.measure.tally import Tally
 from rdlab.measure.timeline import Timeline
 from rdlab.measure.validity import Health
+from rdlab.measure.witness import Witness
 from tests.lab.synthetic import BASE, FIXED_S, analyse, cases, packets, steady
 
 
@@ -221,3 +222,14 @@ def test_the_overall_ratio_weighs_phases_by_their_length_not_their_flows():
     ratios = [(0, 6, 2.0), (6, 8, math.nan), (8, 11, 16.0)]
     phases = [{"start_s": start, "end_s": end, "ratio": ratio} for start, end, ratio in ratios]
     assert overall_ratio(phases) == pytest.approx(4)
+
+
+def test_the_switchs_word_ends_with_its_totals_however_long_the_run(tmp_path):
+    hop, witness = next(cases(tmp_path)[0].topology.managed_hops()), Witness()
+    for number in range(999):
+        status = dict.fromkeys(("flows", "greedy_flows", "service_rate_bps", "limit_bytes"), 1)
+        status |= {"marks": number, "drops": {}, "wait_ms": None}
+        link = {"switch": hop.sender, "port": hop.port, "classes": dict.fromkeys("RD", status)}
+        witness.add(number, {"links": [link]})
+    marks = witness.series(hop)["D"]["marks"]
+    assert (len(marks), marks[-1]) == (250, 998)

@@ -45,6 +45,11 @@ def test_a_sweep_is_the_product_of_its_axes(tmp_path):
     ]
 
 
+def test_a_swept_range_is_named_by_its_ends(tmp_path):
+    [case] = cases(tmp_path, "sweep: {r.rtt: [[50ms, 80ms]]}")
+    assert case.name == "main[r.rtt=50ms-80ms]"
+
+
 def test_the_command_line_chooses_cases_and_overrides_them(tmp_path):
     overrides = {"seeds": 2, "duration": "7s", "policies": ["rd", "droptail"]}
     chosen = cases(tmp_path, CASES, patterns=["slow", "mixes[k=4*=3]"], overrides=overrides)
@@ -60,6 +65,7 @@ def test_the_command_line_chooses_cases_and_overrides_them(tmp_path):
         ({"overrides": {"duration": "2s"}}, "leaves less than 1s after a warmup of 2s"),
         ({"overrides": {"policies": ["fifo"]}}, "command line: .*not a policy"),
         ({"overrides": {"x.count": 1}}, "cannot vary 'x.count'"),
+        ({"overrides": {"k": 3}}, "mixes sweeps k; choose its points"),
     ],
 )
 def test_a_bad_choice_on_the_command_line_is_refused(tmp_path, options, message):

@@ -1,6 +1,7 @@
-"""`rdlab run` loses no finished run, whenever it is interrupted or the disk fills up."""
+"""`rdlab run` loses no finished run, when it is interrupted or repeated or the disk fills up."""
 
 import errno
+import fcntl
 import itertools
 import json
 import os
@@ -20,15 +21,19 @@ def rdlab(tmp_path, monkeypatch):
     [case] = cases(tmp_path, base=BASE.replace("20s", "3s"))
     outcome = analyse(case, packets(0, steady(10, 0, 3)))
 
+    serials = itertools.count()
+
     def run(case, policy, seed, *_):
         invoke.ran.append(seed)
-        return outcome | {"seed": seed}
+        faults = ["too slow"] * (seed in invoke.invalid)
+        return outcome | {"seed": seed, "faults": faults, "serial": next(serials)}
 
-    def invoke(out):
+    def invoke(out, *options):
         invoke.ran = []
-        words = ["run", str(tmp_path / "test.yaml"), "--seeds", "2", "--out", str(out)]
+        words = ["run", str(tmp_path / "test.yaml"), "--seeds", "2", "--out", str(out), *options]
         return CliRunner().invoke(cli.app, words)
 
+    invoke.invalid = ()
     monkeypatch.setattr(campaign, "run", run)
     monkeypatch.setattr(campaign.programs, "require", lambda _: None)
     monkeypatch.setattr("rdlab.report.html.render", lambda _: "a report")
@@ -88,3 +93,60 @@ def test_a_disk_that_fills_up_at_any_file_costs_no_stored_run(rdlab, tmp_path, f
     assert "No space left" in str(error)
     assert sorted(stored(out)) == kept
     assert_resumes(rdlab, out)
+
+
+@pytest.mark.parametrize("options", [(), ("--seed", "2"), ("--limit", "0"), ("--policy", "red")])
+def test_results_that_a_later_call_replaces_are_set_aside(rdlab, tmp_path, options):
+    rdlab(out := tmp_path / "out")
+    before = {file.name: file.read_bytes() for file in out.iterdir()}
+    output = rdlab(out, "--no-report", *options).output
+    [folder] = (out / "earlier").iterdir()
+    assert {file.name: file.read_bytes() for file in folder.iterdir()} == before
+    assert str(folder) in output
+    assert not (out / "report.html").exists()
+
+
+def test_a_file_that_is_not_ours_is_set_aside_too(rdlab, tmp_path):
+    (tmp_path / "results.json").write_bytes(b"\xff mine")
+    assert rdlab(tmp_path).exit_code == 0
+    assert [file.read_bytes() for file in tmp_path.glob("earlier/*/*")] == [b"\xff mine"]
+
+
+def test_an_experiment_done_in_parts_sets_nothing_aside(rdlab, tmp_path):
+    out = tmp_path / "out"
+    assert "Only 1 of 2 runs" in rdlab(out, "--limit", "1").output
+    assert stored(out) == [1]
+    assert_resumes(rdlab, out)
+
+
+def test_redo_invalid_repeats_only_the_invalid_runs(rdlab, tmp_path):
+    rdlab.invalid = [1]
+    assert rdlab(out := tmp_path / "out").exit_code == 3
+    rdlab.invalid = []
+    assert (rdlab(out, "--redo-invalid").exit_code, rdlab.ran) == (0, [1])
+    assert [run["serial"] for run in results.read(out / "results.json")["runs"]] == [2, 1]
+    assert not (out / "earlier").exists()
+
+
+def test_fresh_does_not_resume(rdlab, tmp_path):
+    rdlab(out := tmp_path / "out", "--limit", "1")
+    rdlab(out, "--fresh")
+    assert rdlab.ran == [1, 2]
+
+
+@pytest.mark.parametrize("text", ["", '{"key": ', "{}", "[]"])
+def test_a_damaged_stored_run_is_named_and_repeated(rdlab, tmp_path, text):
+    rdlab(out := tmp_path / "out", "--limit", "1")
+    [file] = out.glob("unfinished-runs/*")
+    file.write_text(text)
+    done = rdlab(out)
+    assert (done.exit_code, rdlab.ran) == (0, [1, 2])
+    assert str(file) in done.output
+
+
+def test_two_calls_cannot_write_to_one_folder(rdlab, tmp_path):
+    descriptor = os.open(tmp_path, os.O_RDONLY)
+    fcntl.flock(descriptor, fcntl.LOCK_EX)
+    error = rdlab(tmp_path).exception
+    os.close(descriptor)
+    assert ("another run writes to" in str(error), rdlab.ran) == (True, [])

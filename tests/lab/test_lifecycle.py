@@ -118,6 +118,16 @@ def test_two_labs_stand_side_by_side_and_go_down_one_by_one(tmp_path):
     assert not traces(names[1])
 
 
+def test_ctrl_c_of_rdlab_up_takes_the_half_made_lab_down(tmp_path):
+    before = set(registry.ROOT.glob("*"))
+    words = ["env", "--default-signal=INT", SCRIPTS / "rdlab", "up", "dumbbell"]
+    with subprocess.Popen([*words, "--socket", tmp_path / "s"], stderr=subprocess.PIPE) as up:
+        [lab] = eventually(lambda: {p for p in registry.ROOT.glob("*") if p.is_dir()} - before)
+        up.send_signal(signal.SIGINT)
+        assert (up.communicate()[1], up.returncode) == (b"", 130)
+    assert not traces(lab.name)
+
+
 def test_rdctl_finds_a_lab_without_being_told():
     script = """
         mount -t tmpfs none /run && rdlab up dumbbell >&2 || exit

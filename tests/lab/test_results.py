@@ -3,14 +3,18 @@
 import base64
 import copy
 import errno
+import gzip
+import json
 import os
 import re
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from typer.testing import CliRunner
 
 from rdctl.errors import UserError
-from rdlab import results
+from rdlab import cli, results
 from rdlab.report import html, tables, terminal, verdicts
 from tests.lab.synthetic import analyse, cases, packets, steady
 
@@ -143,3 +147,34 @@ def test_text_from_a_file_stays_text(document, capsys):
         assert hostile in "".join(ElementTree.fromstring(svg).itertext())
     terminal.show(document)
     assert capsys.readouterr().out.count(hostile) == 3
+
+
+def test_the_report_counts_the_seeds_that_its_means_are_of(document, tmp_path):
+    runs = [document["runs"][1] | {"seed": n, "faults": ["slow"] * (n > 2)} for n in range(1, 6)]
+    page = html.render(results.assemble("test", "", cases(tmp_path), runs, 5))
+    assert "standard deviation of 2 seeds" in page
+
+
+def test_failed_connections_are_told(document):
+    assert not tables.warnings(document)
+    runs = [run | {"health": {"failed_connections": 3}} for run in document["runs"]]
+    assert "rd, seed 1: 3 connections failed" in tables.warnings(document | {"runs": runs})[1]
+
+
+def stored_in_format_1():
+    return json.loads(gzip.decompress(Path(__file__).with_name("results-1.json.gz").read_bytes()))
+
+
+def test_results_stored_by_the_first_release_open_whole(tmp_path):
+    (tmp_path / "results.json").write_text(json.dumps(stored := stored_in_format_1()))
+    done = CliRunner().invoke(cli.app, ["report", str(tmp_path)])
+    assert results.read(tmp_path / "results.json") == stored
+    assert "yes: R:D 2.0" in done.output
+    assert "yes: R:D 2.0" in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.parametrize("damage", [{"version": 2}, {"runs": None}, {"runs": [{}]}, {"cases": 1}])
+def test_other_json_is_refused_by_name(tmp_path, damage):
+    (path := tmp_path / "results.json").write_text(json.dumps(stored_in_format_1() | damage))
+    with pytest.raises(UserError, match=r"results\.json does not hold rdlab's results"):
+        results.read(path)

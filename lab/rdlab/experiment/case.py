@@ -5,15 +5,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from rdctl.config import link_fault
 from rdctl.errors import UserError
-from rdctl.units import format_duration
+from rdctl.link_config import link_fault
+from rdctl.quantities import format_duration
 from rdctl.yamlfile import PlacedError
 from rdlab import metrics
 from rdlab.experiment import controls
 from rdlab.experiment.file import MAX_FLOWS, ON_LINKS, Group, Scenario
 from rdlab.experiment.goal import Goal
-from rdlab.topology import Hop, Topology
+from rdlab.links import Hop
+from rdlab.topology import Topology
 
 MAX_DURATION_S = 3600.0
 MAX_GROUPS = 64
@@ -35,6 +36,11 @@ _KEYS = {
 """The keys that each kind of group needs, and those that it may have."""
 
 
+def spell_point(value: Any) -> str:
+    """A swept value, with a range such as [64ms, 80ms] as 64ms-80ms."""
+    return "-".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
 @dataclass(frozen=True)
 class Case:
     """One case, or one point of its sweep. Faults are PlacedErrors, placed within a scenario."""
@@ -46,7 +52,7 @@ class Case:
 
     @property
     def suffix(self) -> str:
-        values = ",".join(f"{key}={value}" for key, value in self.point.items())
+        values = ",".join(f"{key}={spell_point(value)}" for key, value in self.point.items())
         return f"[{values}]" if values else ""
 
     @property

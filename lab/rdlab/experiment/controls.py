@@ -1,6 +1,6 @@
 """Which of rdhost's congestion controls a group asks for, and with which options."""
 
-from rdctl.units import format_rate
+from rdctl.quantities import format_rate
 from rdctl.yamlfile import PlacedError
 from rdhost import programs
 from rdhost.errors import HostError

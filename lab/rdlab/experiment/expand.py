@@ -99,6 +99,10 @@ def _overridden(case: Case, overrides: Mapping[str, Any]) -> Case:
     try:
         for key in overrides.keys() - {"policies", "seeds"}:
             _check_key(key, case.scenario)
+            if key in case.point:
+                raise ValueError(
+                    f"{case.family} sweeps {key}; choose its points, or other cases, with --case"
+                )
         return Case(case.family, case.point, _merge(case.scenario, _scenario(overrides)))
     except ValueError as error:
         raise UserError(f"on the command line: {error}") from None

@@ -6,16 +6,17 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from rdctl.config import Ratio
 from rdctl.edge import Profile
 from rdctl.errors import UserError
+from rdctl.link_config import Ratio
 from rdctl.quantities import quoted
 from rdctl.units import Delay, Duration, NotBoolean, Rate
 from rdctl.yamlfile import PlacedError, Section
 from rdlab import topology
 from rdlab.experiment.goal import Goal, Policies
+from rdlab.links import QUEUE_KEYS, QueueOptions
 from rdlab.network.cabling import Target
-from rdlab.topology import QueueOptions, Topology
+from rdlab.topology import Topology
 from rdlab.values import Fraction, Label, LinkDelay, Mtu, Prose, Version, locate
 
 MAX_FLOWS = 10_000
@@ -152,7 +153,7 @@ class Scenario(QueueOptions):
         raise ValueError("an experiment compares policies; write it like `policies: [rd]`")
 
 
-ON_LINKS = ("rate", "delay", "loss", "reverse_loss", *topology.QUEUE_KEYS)
+ON_LINKS = ("rate", "delay", "loss", "reverse_loss", *QUEUE_KEYS)
 """The keys of a scenario that it sets on every managed link."""
 
 

@@ -8,7 +8,8 @@ from rdctl.model import ETHERNET_HEADER_BYTES
 from rdhost.traffic.plan import Plan, Protocol, Sink, Source, Stream, Transfer
 from rdlab.experiment.case import Case, base_rtt_s, path
 from rdlab.experiment.file import Group
-from rdlab.topology import Hop, HostProfile
+from rdlab.links import Hop
+from rdlab.topology import HostProfile
 
 # Each flow has its own destination port, below the range from which Linux picks source ports.
 FIRST_PORT = 10_000

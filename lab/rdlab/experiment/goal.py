@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from rdctl.config import Policy
+from rdctl.link_config import Policy
 from rdctl.yamlfile import PlacedError, Section
 from rdlab import metrics
 

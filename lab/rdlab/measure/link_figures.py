@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from rdlab.links import Hop
 from rdlab.measure.flow_figures import over
 from rdlab.measure.tally import Tally
 from rdlab.measure.timeline import BIN_S, bin_of
-from rdlab.topology import Hop
 
 SETTLED_WITHIN = 0.10
 SETTLED_OVER_S = 2.0

@@ -6,7 +6,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from rdctl import control
 from rdctl.errors import UserError
 from rdctl.model import SwitchPlan
 from rdctl.policies import POLICIES
-from rdctl.units import format_duration
+from rdctl.quantities import format_duration
 from rdhost.traffic.plan import Outcome
 from rdlab.experiment.case import Case
 from rdlab.experiment.file import Change
@@ -53,13 +53,20 @@ def run(
         try:
             result = _Run(lab, timeline, stack).measure(progress)
         except UserError as error:
-            lab.save_logs(logs)
-            raise UserError(f"{error}\nThe logs are in {logs}; the same command resumes.") from None
+            where = _save_logs(lab, logs)
+            raise UserError(f"{error}\n{where}; the same command resumes.") from None
         if result["faults"]:
-            # The run matters more than its logs.
-            with suppress(OSError):
-                lab.save_logs(logs)
+            _save_logs(lab, logs)
     return {"case": case.name, "policy": policy, "seed": seed, **result}
+
+
+def _save_logs(lab: Lab, logs: Path) -> str:
+    """Says where they are. A run, or the cause of its failure, matters more than its logs."""
+    try:
+        lab.save_logs(logs)
+    except OSError as error:
+        return f"The logs could not be saved ({error.strerror})"
+    return f"The logs are in {logs}"
 
 
 def _slots(timeline: Timeline) -> int:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from rdctl.model import SwitchPlan
 from rdlab.experiment.case import path
 from rdlab.experiment.flows import Traffic
-from rdlab.topology import Hop
+from rdlab.links import Hop
 
 BIN_S = 0.2
 Floats = NDArray[np.float64]

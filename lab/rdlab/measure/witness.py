@@ -4,8 +4,8 @@ import math
 from collections import defaultdict
 from typing import Any
 
+from rdlab.links import Hop
 from rdlab.measure.figures import MAX_POINTS
-from rdlab.topology import Hop
 
 _KEPT = ("flows", "greedy_flows", "service_rate_bps", "limit_bytes", "marks")
 
@@ -52,7 +52,8 @@ class Witness:
 
     def series(self, hop: Hop) -> dict[str, dict[str, list[float]]]:
         step = math.ceil(len(self._samples) / MAX_POINTS)
+        # Counted from the end, since the last sample has the totals.
         return {
-            service: {key: values[::step] for key, values in self._series(hop, service).items()}
+            service: {key: row[::-step][::-1] for key, row in self._series(hop, service).items()}
             for service in "RD"
         }

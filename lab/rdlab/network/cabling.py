@@ -8,7 +8,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from rdlab.topology import Hop, Topology
+from rdlab.links import Hop
+from rdlab.topology import Topology
 
 Target = Literal["embedded", "bmv2"]
 Emulation = dict[str, Any]

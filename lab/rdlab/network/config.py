@@ -5,10 +5,11 @@ from typing import Any
 
 import yaml
 
-from rdctl.units import format_duration
+from rdctl.quantities import format_duration
+from rdlab.links import QUEUE_KEYS, Hop
 from rdlab.network.cabling import Target
 from rdlab.network.programs import addresses
-from rdlab.topology import QUEUE_KEYS, Hop, Topology
+from rdlab.topology import Topology
 
 _AS_WRITTEN: dict[str, Any] = {"mode": "json", "by_alias": True, "exclude_none": True}
 

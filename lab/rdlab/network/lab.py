@@ -56,7 +56,7 @@ class Lab:
         self._silent_hosts = silent_hosts
         self._cleanup = ExitStack()
         self.controller = self.process(
-            "the controller", None, python("rdctl.cli", "run", self.config_path), CONTROLLER_NICE
+            "the controller", None, python("rdctl", "run", self.config_path), CONTROLLER_NICE
         )
 
     def __enter__(self) -> Self:
@@ -117,7 +117,7 @@ class Lab:
     def _start_wires(self) -> None:
         wires, stats = self.directory / "wires.json", self.directory / "the wires.stats"
         wires.write_text(json.dumps({"wires": self._cabling.wires}))
-        words = python("rdswitch.cli", "wire", "--wires", wires, "--stats", stats)
+        words = python("rdswitch", "wire", "--wires", wires, "--stats", stats)
         process = self.process("the wires", None, words, SWITCH_NICE)
         process.start()
         process.wait_until_ready()
@@ -182,12 +182,12 @@ class Lab:
 
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
-    """Puts off Ctrl-C and SIGTERM to the end of a step that must not be left half done."""
+    """Puts off Ctrl-C, SIGTERM and SIGHUP to the end of a step that must not be left half done."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
     caught: list[int] = []
-    numbers = (signal.SIGINT, signal.SIGTERM)
+    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
     before = [signal.signal(number, lambda number, _: caught.append(number)) for number in numbers]
     try:
         yield

@@ -15,10 +15,9 @@ from rdlab.network import netns, scheduling
 READY_TIMEOUT_S = 120.0
 
 
-def python(module: str, *arguments: object) -> list[str]:
+def python(command: str, *arguments: object) -> list[str]:
     """One of our own commands, from this installation whatever PATH says."""
-    start = f"from {module} import main; main()"
-    return [sys.executable, "-P", "-c", start, *map(str, arguments)]
+    return [sys.executable, "-P", "-m", command, *map(str, arguments)]
 
 
 class Process:

@@ -44,7 +44,7 @@ def _interfaces(ports: Mapping[int, str]) -> list[str]:
 
 def embedded(address: str, ports: Mapping[int, str], emulation: Path, stats: Path) -> list[str]:
     options = ["--grpc", address, "--ports", emulation, "--stats", stats, *_interfaces(ports)]
-    return python("rdswitch.cli", "run", *options)
+    return python("rdswitch", "run", *options)
 
 
 @cache

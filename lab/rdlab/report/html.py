@@ -78,7 +78,7 @@ def _case(case: Json, plotted: bool) -> Json:
         "description": case["description"],
         "target": case["settings"]["target"],
         "settings": json.dumps(case["settings"], indent=2),
-        "seeds": len({run["seed"] for run in case["runs"]}),
+        "seeds": sorted({s["valid_runs"] or s["invalid_runs"] for s in case["policies"].values()}),
         "link": runs[0]["main_link"],
         "rate": metrics.spell(runs[0]["links"][runs[0]["main_link"]]["rate_bps"], "bit/s"),
         "verdicts": verdicts.of_case(case),

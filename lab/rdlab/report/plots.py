@@ -13,6 +13,7 @@ from matplotlib.ticker import EngFormatter, FuncFormatter, MaxNLocator, NullLoca
 from matplotlib.transforms import blended_transform_factory as blend
 
 from rdlab import metrics
+from rdlab.experiment.case import spell_point
 from rdlab.report import tables
 from rdlab.results import Json
 
@@ -209,7 +210,7 @@ def sweep(cases: Sequence[Json], rows: Sequence[Swept]) -> str:
         axes.set_ylabel(row.title.replace(" / ", " /\n"))
         axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
         _scale(axes.yaxis, row.unit)
-    points = ["\n".join(map(str, case["point"].values())) for case in cases]
+    points = ["\n".join(map(spell_point, case["point"].values())) for case in cases]
     grid[-1, 0].set_xticks(range(len(cases)), points)
     grid[-1, 0].set_xlabel(", ".join(cases[0]["point"]))
     figure.subplots_adjust(bottom=(0.3 + 0.16 * len(cases[0]["point"])) / figure.get_figheight())

@@ -134,15 +134,23 @@ def windows(case: Json) -> Table:
     return Table(["policy", "measured (paper)", *names], rows, labels=2)
 
 
+def _title(run: Json) -> str:
+    return f"{run['case']}, {run['policy']}, seed {run['seed']}"
+
+
 def warnings(results: Json) -> list[str]:
     lines = [
-        f"INVALID, the machine did not keep up: {run['case']}, {run['policy']}, "
-        f"seed {run['seed']}: {'; '.join(run['faults'])}."
+        f"INVALID, the machine did not keep up: {_title(run)}: {'; '.join(run['faults'])}."
         for run in results["runs"]
         if run["faults"]
     ]
     if lines:
         lines.append("Lower the rate, or free the machine and repeat with --redo-invalid.")
+    lines += [
+        f"{_title(run)}: {failed} connections failed, and count as flows that got nothing more."
+        for run in results["runs"]
+        if (failed := run["health"]["failed_connections"])
+    ]
     if (done := len(results["runs"])) < results["planned_runs"]:
         lines.append(f"Only {done} of {results['planned_runs']} runs; the same command resumes.")
     return lines
