@@ -1,5 +1,7 @@
 """P4Runtime's Write and Read."""
 
+import json
+
 import pytest
 from finsy.proto import p4r, rpc_code
 
@@ -125,6 +127,17 @@ def test_digests_come_only_once_configured_and_in_lists_of_the_size_asked(switch
     first, second = sampled(switch, 1, 2, 1, 3)
     assert len(first.data) == 2
     assert [m.bitstring for m in second.data[0].struct.members] == [b"\3", kit.number(2**100)]
+
+
+def test_every_call_of_one_digest_type_is_delivered(switch):
+    document = kit.document()
+    # p4c writes a learn list for each call, all under the type's name.
+    called = document["learn_lists"][0]
+    document["learn_lists"] = [called | {"id": 2}, called, called | {"id": 3}]
+    switch.service.set_pipeline(kit.p4info(), json.dumps(document).encode())
+    write(switch, INSERT, kit.digest())
+    (sent,) = sampled(switch, 7)
+    assert sent.data[0].struct.members[0].bitstring == b"\7"
 
 
 def test_a_sample_is_not_repeated_until_acknowledged_or_timed_out(switch):

@@ -49,6 +49,13 @@ def test_a_config_reads_back_and_without_one_all_is_green(rig):
     assert green_of_ten(rig) == 10
 
 
+def test_a_config_does_not_follow_the_message_that_wrote_it(rig):
+    update = p4r.Update(type=p4r.Update.MODIFY, entity=meter(rig, cir=1, pir=3))
+    rig.switch.service.write([update])
+    update.entity.meter_entry.config.cir = 2
+    assert rig.switch.service.read([meter(rig)]) == [meter(rig, cir=1, pir=3)]
+
+
 def test_bad_updates_are_refused(rig):
     for entity in (meter(rig, cir=2, pir=1), meter(rig, cburst=-2), meter(rig, 128)):
         with pytest.raises(WriteError):

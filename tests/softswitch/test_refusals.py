@@ -33,6 +33,23 @@ def jump_to(index):
     return {"op": "_jump", "parameters": [{"type": "hexstr", "value": hex(index)}]}
 
 
+def entries(document):
+    return item(document["pipelines"][0]["tables"], "In.fixed")["entries"]
+
+
+def start(document):
+    return item(document["parsers"][0]["parse_states"], "start")
+
+
+def add_meter(document, **changes):
+    meter = {"name": "m", "size": 1, "type": "bytes", "rate_count": 2}
+    document["meter_arrays"].append(meter | changes)
+
+
+def add_digest(document, **changes):
+    document["learn_lists"].append(document["learn_lists"][0] | changes)
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -55,10 +72,65 @@ def jump_to(index):
         (lambda d: table(d).pop("key"), "table 'In.by_exact': 'key' is missing"),
         (lambda d: d["calculations"][0].update(algo="toeplitz"), "hash algorithm 'toeplitz'"),
         (lambda d: d["register_arrays"][0].update(size=2**31), "'In.memory'.* 1 GiB"),
+        (lambda d: entries(d).append(entries(d)[0]), "'In.fixed'.* entries have the same key"),
+        (lambda d: add_meter(d, type="bits"), "'m'.* two-rate ones of bytes or packets"),
+        (lambda d: add_meter(d, rate_count=1), "'m'.* two-rate ones of bytes or packets"),
+        (lambda d: add_digest(d, name="other"), "digest with ID 1 is defined twice"),
+        (lambda d: add_digest(d, id=2, elements=[]), "'sample_t'.* with different fields"),
+        (
+            lambda d: add_digest(d, id=2, elements=[{"type": "hexstr", "value": "-0x1"}]),
+            "digest members of type 'hexstr'",
+        ),
+        (
+            lambda d: start(d)["parser_ops"][0]["parameters"][0].update(value="scalars"),
+            "'start'.* extracts metadata",
+        ),
         (lambda d: d.pop("pipelines"), "not a BMv2 pipeline"),
     ],
 )
 def test_a_refusal_names_the_place_and_the_cause(change, message):
+    document = kit.document()
+    change(document)
+    with pytest.raises(PipelineError, match=message):
+        translate(document)
+
+
+def wide_header_used_often(document):
+    probe_fields(document).extend([f"x{index}", 8] for index in range(4000))
+    document["deparsers"][0]["order"] *= 100_000
+
+
+def long_select_with_many_cases(document):
+    start(document)["transition_key"] *= 10_000
+    start(document)["transitions"] *= 10_000
+
+
+def nested_products(document):
+    node = {"type": "hexstr", "value": "0x" + "f" * 1000}
+    for _ in range(20):
+        node = {"op": "*", "left": node, "right": node}
+    steps(document)[0]["parameters"][1] = node
+
+
+def action_listed_often(document):
+    table(document)["action_ids"] *= 200_000
+
+
+def many_parameters(document):
+    item(document["actions"], "answer")["runtime_data"] *= 257
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (wide_header_used_often, "deparser: .* expand to more than"),
+        (long_select_with_many_cases, "'start'.* expand to more than"),
+        (action_listed_often, "'In.by_exact'.* expand to more than"),
+        (nested_products, "'In.answer'.* wider than 128 bits"),
+        (many_parameters, "'In.answer'.* more than 256 parameters"),
+    ],
+)
+def test_a_pipeline_that_would_take_minutes_or_gigabytes_is_refused_first(change, message):
     document = kit.document()
     change(document)
     with pytest.raises(PipelineError, match=message):
@@ -70,6 +142,7 @@ def test_a_refusal_names_the_place_and_the_cause(change, message):
     [
         (lambda info: setattr(info.tables[0].preamble, "name", "x"), "no table in the JSON"),
         (lambda info: setattr(info.tables[0].match_fields[0], "bitwidth", 8), "width of"),
+        (lambda info: info.tables.append(info.tables[0]), "used twice"),
         (lambda info: setattr(info.counters[0], "size", 9), "size differs"),
         (lambda info: [action.ClearField("params") for action in info.actions], "parameters of"),
     ],

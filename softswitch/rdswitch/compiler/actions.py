@@ -11,6 +11,9 @@ from rdswitch.compiler.reading import Json, bit_width, find, named, place, unsup
 from rdswitch.compiler.values import Value
 from rdswitch.errors import PipelineError, quote
 
+# Every entry of a table has room for the arguments of its largest action.
+_MAX_ARGUMENTS = 256
+
 
 class Action(NamedTuple):
     name: str
@@ -22,6 +25,8 @@ class Action(NamedTuple):
 def translate_action(item: Json, function: str, layout: Layout, hashes: Hashes) -> Action:
     with place(named("action", item)):
         widths = tuple(bit_width(argument["bitwidth"]) for argument in item["runtime_data"])
+        if len(widths) > _MAX_ARGUMENTS:
+            raise unsupported(f"actions with more than {_MAX_ARGUMENTS} parameters")
         scope = Scope(layout, _arguments(widths))
         lines = [f"void {function}(State& s, Externs& x, const Frame& frame, const u64* a) {{"]
         steps = item["primitives"]

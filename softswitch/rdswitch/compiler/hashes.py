@@ -64,7 +64,7 @@ class Hashes:
                 condition = item.get("if_cond")
                 wanted = Scope(self._layout).condition(condition) if condition else "true"
                 if item.get("verify", True):
-                    present = self._layout.header(item["target"][0]).present
+                    present = self._layout.owner(item["target"]).present
                     wrong = f"{result.code} != {target.code}"
                     verify.append(f"if ({present} && {wanted} && {wrong}) {failed}")
                 if item.get("update", True):
@@ -91,7 +91,7 @@ class Hashes:
         match part["type"]:
             case "field":
                 field = self._layout.field(part["value"])
-                return f"if ({self._layout.header(part['value'][0]).present}) {pack(field)}"
+                return f"if ({self._layout.owner(part['value']).present}) {pack(field)}"
             case "header":
                 header = self._layout.header(part["value"])
                 return f"if ({header.present}) {{ {pack_header(header)} }}"

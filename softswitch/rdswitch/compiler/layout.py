@@ -17,6 +17,7 @@ from rdswitch.compiler.values import Value
 from rdswitch.errors import PipelineError, quote
 
 _MAX_FIELDS = 4096
+_MAX_EXPANSION = 1 << 19
 _MAX_REGISTER_BYTES = 1 << 30
 _MAX_COUNTER_CELLS = 1 << 22
 _MAX_METER_CELLS = 1 << 16
@@ -80,6 +81,8 @@ class Layout:
         self.counters: dict[str, range] = {}
         self.counter_cells = 0
         self.meters: dict[str, Meter] = {}
+        self._meter_cells = 0
+        self._expansion = 0
         types = index_by(document["header_types"], "name", "header type")
         for name, item in index_by(document["headers"], "name", "header").items():
             with place(named("header", item)):
@@ -95,12 +98,25 @@ class Layout:
             with place(named("meter", item)):
                 self.meters[name] = self._meter(item)
 
+    def expand(self, count: int) -> None:
+        """Count work that a few bytes of JSON can ask for again and again, before it is done."""
+        self._expansion += count
+        if self._expansion > _MAX_EXPANSION:
+            raise unsupported(f"programs that expand to more than {_MAX_EXPANSION} operands")
+
     def header(self, name: Json) -> Header:
-        return find(self.headers, name, "header")
+        """A header as an operand, which stands for all of its fields."""
+        header = find(self.headers, name, "header")
+        self.expand(len(header.fields))
+        return header
+
+    def owner(self, reference: Json) -> Header:
+        """The header that a field is in."""
+        return find(self.headers, reference[0], "header")
 
     def field(self, reference: Json) -> Field:
         header_name, name = reference
-        header = self.header(header_name)
+        header = self.owner(reference)
         if name == "$valid$":
             return header.valid
         return find(header.fields, name, f"field in {quote(header_name)} named")
@@ -163,8 +179,10 @@ class Layout:
     def _meter(self, item: Json) -> Meter:
         if item.get("is_direct"):
             raise unsupported("direct meters")
-        first = sum(len(meter.cells) for meter in self.meters.values())
-        cells = range(first, first + integer(item["size"], "its size", 0, 1 << 32))
-        if cells.stop > _MAX_METER_CELLS:
+        if item["type"] not in ("bytes", "packets") or item["rate_count"] != 2:
+            raise unsupported("meters other than two-rate ones of bytes or packets")
+        first = self._meter_cells
+        self._meter_cells += integer(item["size"], "its size", 0, 1 << 32)
+        if self._meter_cells > _MAX_METER_CELLS:
             raise unsupported(f"more than {_MAX_METER_CELLS} meter cells")
-        return Meter(cells, item["type"] == "bytes")
+        return Meter(range(first, self._meter_cells), item["type"] == "bytes")

@@ -89,6 +89,8 @@ class Parser:
                 raise unsupported(f"the parser operation {quote(operation)}")
 
     def _extract(self, header: Header) -> str:
+        if header.metadata:
+            raise PipelineError("it extracts metadata")
         lines = [self._need(header.size), "const u8* at = frame.data + s.parsed;"]
         offset = 0
         for field in header.fields.values():
@@ -99,6 +101,7 @@ class Parser:
 
     def _select(self, state: Json) -> list[str]:
         key = [self._key(part) for part in state["transition_key"]]
+        self._scope.layout.expand(len(key) * len(state["transitions"]))
         lines, default = [], None
         for case in state["transitions"]:
             if case.get("type") == "default" or case["value"] == "default":

@@ -5,14 +5,13 @@ from typing import NamedTuple
 from rdswitch.compiler import values
 from rdswitch.compiler.actions import translate_action
 from rdswitch.compiler.controls import Control
-from rdswitch.compiler.expressions import Scope
 from rdswitch.compiler.hashes import Hashes
 from rdswitch.compiler.layout import Layout
 from rdswitch.compiler.parser import Parser, translate_deparser
 from rdswitch.compiler.reading import Json, find, index_by, integer, named, place, unsupported
 from rdswitch.compiler.tables import Table
 from rdswitch.core import MAX_DIGEST_WORDS
-from rdswitch.errors import PipelineError
+from rdswitch.errors import PipelineError, quote
 
 _REFUSED = {
     "header_stacks": "header stack",
@@ -97,19 +96,25 @@ def _translate(document: Json) -> Program:
 
 def _learn_lists(document: Json, layout: Layout) -> tuple[dict[str, LearnList], str]:
     """As in BMv2, the fields are sampled at the end of ingress, not at the call."""
-    lists, lines = {}, []
-    for item in document.get("learn_lists", []):
+    lists: dict[str, LearnList] = {}
+    lines = []
+    for item in index_by(document.get("learn_lists", []), "id", "digest with ID").values():
         with place(named("digest", item)):
             id_ = integer(item["id"], "its ID", 1, 0xFFFF)
             fields = []
             for element in item["elements"]:
-                value = Scope(layout).value(element)
-                width = min((value.high - min(value.low, 0)).bit_length(), 128)
-                fields.append(values.code_words(values.truncate(value, width).code, width))
-            words = [str(id_), *(word for field in fields for word in field)]
+                if element["type"] != "field":
+                    raise unsupported(f"digest members of type {quote(element['type'])}")
+                member = layout.field(element["value"])
+                fields.append(values.code_words(member.code, member.width))
+            # p4c writes a list for each call, and names it after the digest's type.
+            word_counts = tuple(map(len, fields))
+            first = lists.setdefault(str(item["name"]), LearnList(id_, word_counts))
+            if first.word_counts != word_counts:
+                raise PipelineError("it is defined twice, with different fields")
+            words = [str(first.id), *(word for field in fields for word in field)]
             if len(words) > MAX_DIGEST_WORDS:
                 raise unsupported(f"digests of more than {MAX_DIGEST_WORDS - 1} words")
-            lists[str(item["name"])] = LearnList(id_, tuple(map(len, fields)))
             sample = f"const u64 words[] = {{{', '.join(words)}}};"
             lines.append(f"if (s.digest == {id_}) {{ {sample} x.digest(words, {len(words)}); }}")
     return lists, "\n".join(lines)

@@ -63,6 +63,7 @@ class Table:
         self.has_priorities = any(key.kind in ("ternary", "range") for key in self.keys)
         self._action_positions = {id_: index for index, id_ in enumerate(item["action_ids"])}
         self.actions = [find(actions, id_, "action with ID") for id_ in item["action_ids"]]
+        layout.expand(sum(1 + len(action.widths) for action in self.actions))
         # The core hashes the leading words, so the exact fields go first.
         self._order = sorted(range(len(self.keys)), key=lambda i: self.keys[i].kind != "exact")
         self.exact_words = _words([key.field.width for key in self.keys if key.kind == "exact"])
@@ -74,6 +75,10 @@ class Table:
         self.default_is_const = bool(default and default.get("action_const"))
         self.is_const = "entries" in item
         self.entries = [self._entry(entry) for entry in item.get("entries", [])]
+        rows = {self.match_words(entry.matches, entry.priority) for entry in self.entries}
+        if len(rows) < len(self.entries):
+            # As in BMv2. The core would keep the last, where P4 says that the first wins.
+            raise PipelineError("two of its entries have the same key; remove the later one")
 
     def key_code(self) -> list[str]:
         words = []

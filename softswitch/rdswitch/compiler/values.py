@@ -10,6 +10,8 @@ from typing import NamedTuple
 from rdswitch.compiler.reading import MAX_WIDTH, unsupported
 
 WORD_MASK = (1 << 64) - 1
+# Far above what p4c writes. Without a limit, the ranges of nested products take minutes to find.
+_MAX_RANGE_BITS = 8192
 _TYPES = {
     "u64": (0, WORD_MASK),
     "i64": (-(1 << 63), (1 << 63) - 1),
@@ -89,6 +91,8 @@ def truncate(value: Value, width: int) -> Value:
 def arithmetic(operator: str, a: Value, b: Value) -> Value:
     """One of + - * & | ^, done unsigned because that wraps."""
     low, high = _range(operator, a, b)
+    if max(low.bit_length(), high.bit_length()) > _MAX_RANGE_BITS:
+        raise unsupported(f"intermediate results wider than {MAX_WIDTH} bits")
     kind = _unsigned_type(low, high)
     return typed(f"{kind}({a.code}) {operator} {kind}({b.code})", low, high)
 

@@ -20,7 +20,8 @@ class Meters:
         """Without a config, the cells go back to calling every packet green."""
         if kind != p4r.Update.MODIFY or not message.meter_id:
             raise invalid("a meter can only be modified, and needs its ID")
-        config = message.config
+        config = p4r.MeterConfig()
+        config.CopyFrom(message.config)
         buckets = (config.cir, config.cburst, config.pir, config.pburst)
         if min(buckets) < 0 or config.cir > config.pir:
             raise invalid("a meter's figures cannot be negative, nor its CIR above its PIR")

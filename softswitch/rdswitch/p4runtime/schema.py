@@ -78,9 +78,10 @@ class _Field:
 
 
 class _Action:
-    def __init__(self, info: p4i.Action, scope: int, table: Table) -> None:
+    def __init__(
+        self, info: p4i.Action, scope: int, table: Table, positions: Mapping[str, int]
+    ) -> None:
         self.id, self.name, self.scope = info.preamble.id, info.preamble.name, scope
-        positions = {action.name: index for index, action in enumerate(table.actions)}
         self.position = find(positions, self.name, "action in the JSON's table named")
         self.params = [(param.id, param.bitwidth, param.name) for param in info.params]
         if tuple(param.bitwidth for param in info.params) != table.actions[self.position].widths:
@@ -99,8 +100,9 @@ class Schema:
             _Field(field, key, writable=not table.is_const)
             for field, key in zip(info.match_fields, table.keys, strict=True)
         ]
+        positions = {action.name: index for index, action in enumerate(table.actions)}
         self._actions = {
-            ref.id: _Action(find(actions, ref.id, "action with ID"), ref.scope, table)
+            ref.id: _Action(find(actions, ref.id, "action with ID"), ref.scope, table, positions)
             for ref in info.action_refs
         }
         self._by_position = {action.position: action for action in self._actions.values()}

@@ -9,7 +9,7 @@ from rdswitch.compiler import Program
 from rdswitch.compiler.reading import find, place
 from rdswitch.compiler.tables import Call, Entry
 from rdswitch.core import Core
-from rdswitch.errors import quote
+from rdswitch.errors import PipelineError, quote
 from rdswitch.p4runtime.schema import Schema
 from rdswitch.p4runtime.status import StatusError, check_presence, invalid, not_found, unimplemented
 
@@ -100,9 +100,13 @@ class Tables:
         self._tables: dict[int, _Contents] = {}
         by_name = {table.name: table for table in program.tables}
         actions = {action.preamble.id: action for action in p4info.actions}
+        taken: set[int] = set()
         for info in p4info.tables:
             with place(f"P4Info table {quote(info.preamble.name)}"):
                 table = find(by_name, info.preamble.name, "table in the JSON named")
+                if table.number in taken or info.preamble.id in self._tables:
+                    raise PipelineError("its name or its ID is used twice")
+                taken.add(table.number)
                 self._tables[info.preamble.id] = _Contents(core, Schema(info, actions, table))
 
     def install(self) -> None:
