@@ -77,28 +77,27 @@ cases:
       - {figure: web-d.loss, policy: *both, paper: heavy at 200}
 
   sudden:
-    description: Flows come and go (4.6.5), with 6 s for each of the thesis's 20 s
-    duration: 54s
-    warmup: 3s
+    description: Flows come and go (4.6.5)
+    duration: 180s
     traffic:
-      r: {stop: 30s}
-      r2: {kind: tcp, class: R, count: 20, cc: reno, from: h1, to: h3, rtt: *rtt, packet: 1000, start: 42s}
-      r3: {kind: tcp, class: R, count: 80, cc: reno, from: h1, to: h3, rtt: *rtt, packet: 1000, start: 48s}
-      d: {count: 20, start: 6s}
-      d2: {kind: tcp, class: D, count: 30, cc: reno, from: h2, to: h4, rtt: *rtt, packet: 1000, start: 6s, stop: 18s}
-      d3: {kind: tcp, class: D, count: 50, cc: reno, from: h2, to: h4, rtt: *rtt, packet: 1000, start: 12s, stop: 18s}
-      d4: {kind: tcp, class: D, count: 80, cc: reno, from: h2, to: h4, rtt: *rtt, packet: 1000, start: 24s}
+      r: {stop: 100s}
+      r2: {kind: tcp, class: R, count: 20, cc: reno, from: h1, to: h3, rtt: *rtt, packet: 1000, start: 140s}
+      r3: {kind: tcp, class: R, count: 80, cc: reno, from: h1, to: h3, rtt: *rtt, packet: 1000, start: 160s}
+      d: {count: 20, start: 20s}
+      d2: {kind: tcp, class: D, count: 30, cc: reno, from: h2, to: h4, rtt: *rtt, packet: 1000, start: 20s, stop: 60s}
+      d3: {kind: tcp, class: D, count: 50, cc: reno, from: h2, to: h4, rtt: *rtt, packet: 1000, start: 40s, stop: 60s}
+      d4: {kind: tcp, class: D, count: 80, cc: reno, from: h2, to: h4, rtt: *rtt, packet: 1000, start: 80s}
       web-r: {count: 0}
       web-d: {count: 0}
     # The second half of each phase, named by its numbers of R and D flows.
     windows:
-      100-50: [9s, 12s]
-      100-100: [15s, 18s]
-      100-20: [21s, 24s]
-      100-100-again: [27s, 30s]
-      0-100: [33s, 42s]
-      20-100: [45s, 48s]
-      100-100-last: [51s, 54s]
+      100-50: [30s, 40s]
+      100-100: [50s, 60s]
+      100-20: [70s, 80s]
+      100-100-again: [90s, 100s]
+      0-100: [120s, 140s]
+      20-100: [150s, 160s]
+      100-100-last: [170s, 180s]
     goals:
       - {figure: ratio_error, policy: *both, at_most: 10%}
       - {figure: R.throughput, policy: *both, relative_to: {figure: D.throughput}, paper: [4, 2, 10, 2, null, 0.5, 2]}
