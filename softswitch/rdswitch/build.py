@@ -71,7 +71,8 @@ def _compile(command: list[str], source: str, library: Path) -> None:
         )
         if result.returncode != 0:
             lines = result.stderr.splitlines() or [f"exit status {result.returncode}"]
-            cause = next((line for line in lines if "error" in line), lines[-1])
+            # The linker says "failed" where the compiler says "error".
+            cause = next((x for x in lines if "error" in x or "failed" in x), lines[-1])
             raise SwitchError(f"{command[0]} failed: {cause}")
         partial.replace(library)
     except FileNotFoundError:
