@@ -153,6 +153,7 @@ def test_the_report_counts_the_seeds_that_its_means_are_of(document, tmp_path):
     runs = [document["runs"][1] | {"seed": n, "faults": ["slow"] * (n > 2)} for n in range(1, 6)]
     page = html.render(results.assemble("test", "", cases(tmp_path), runs, 5))
     assert "standard deviation of 2 seeds" in page
+    assert re.search(r"(?s)<details>.*3 of them are invalid.*>INVALID.*</details>.*Did k", page)
 
 
 def test_failed_connections_are_told(document):
