@@ -3,13 +3,8 @@
 #include <rd/egress.p4>
 #include <rd/ingress.p4>
 #include <rd/mark.p4>
+#include <loop.p4>  // 6
 #include "router.p4"
-
-// Only for BMv2, whose queues are outside the switch: step 6.
-header loop_h {
-    bit<8>  unused;
-    bit<16> type;
-}
 
 struct headers_t {
     rd_bridge_h      bridge;  // 1
@@ -79,8 +74,7 @@ control RouterEgress(
 
     apply {
         if (standard.egress_port >= 256) {  // 6
-            bool in_d_queue = hdr.bridge.class == RD_CLASS_D && hdr.bridge.one_queue == 0;
-            hdr.loop = { 0, in_d_queue ? 16w0x88b6 : 16w0x88b5 };
+            hdr.loop = LOOP_HEADER(hdr.bridge);
             return;
         }
         rd_departure_t departure = {

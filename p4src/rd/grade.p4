@@ -34,10 +34,10 @@ control RdGrade(in rd_bridge_h bridge, in rd_bytes_t length, out bool heavy, out
     @hidden
     table promotion {
         key = {
-            length[15:7]        : ternary;
+            length[15:7]        : ternary @name("length");
             bridge.heavy_window : ternary;
-            heavy_windows[15:3] : ternary;
-            quiet_windows[15:3] : ternary;
+            heavy_windows[15:3] : ternary @name("heavy_windows");
+            quiet_windows[15:3] : ternary @name("quiet_windows");
         }
         actions = { stay; promote; }
         const entries = {

@@ -13,15 +13,7 @@
 #include "../net/parser.p4"
 #include "../net/prepare.p4"
 #include "../rd/ingress.p4"
-
-// Pads the bridge header to the shape of an Ethernet header, whose type tells Linux the queue.
-header loop_h {
-    bit<8>  unused;
-    bit<16> type;
-}
-
-const bit<16> LOOP_TYPE_R = 0x88b5;
-const bit<16> LOOP_TYPE_D = 0x88b6;
+#include "loop.p4"
 
 struct headers_t {
     rd_bridge_h bridge;
@@ -99,8 +91,7 @@ control SwitchEgress(inout headers_t hdr, inout metadata_t meta, inout standard_
 
     apply {
         if (standard.egress_port >= 256) {
-            bool in_d_queue = hdr.bridge.class == RD_CLASS_D && hdr.bridge.one_queue == 0;
-            hdr.loop = { 0, in_d_queue ? LOOP_TYPE_D : LOOP_TYPE_R };
+            hdr.loop = LOOP_HEADER(hdr.bridge);
             return;
         }
 
