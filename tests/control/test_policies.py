@@ -97,6 +97,17 @@ def test_rd_lends_d_what_r_leaves_idle_and_takes_it_back():
     assert d_bps == pytest.approx(33.3e6, rel=0.05)
 
 
+def test_rd_lends_nothing_until_10_s_after_rs_last_tail_drop():
+    d = greedy(10, 33e6, signalled_bps=5)
+    _, state = decide("rd", greedy(10, 67e6, tail_loss=0.1), d)
+    shares_bps = []
+    for _ in range(25):
+        decision, state = decide("rd", greedy(10, 50e6), d, state)
+        shares_bps.append(decision.service_bps.D)
+    assert shares_bps[:24] == pytest.approx([100e6 / 3] * 24)
+    assert shares_bps[24] > 40e6
+
+
 def test_rd_signals_gently_until_flows_fail_to_yield():
     def virtual_queue(signalled_bps, state):
         d = greedy(20, 33e6, signalled_bps=signalled_bps)

@@ -22,6 +22,9 @@ FLOOD_CLASS_SHARE = 1.25
 # Less is within the counters' jitter, and the gaps that drops leave on some targets.
 IDLE_PART = 0.06
 FULL_PART = 0.04
+# For so long after a tail drop, what R leaves idle is the trough of its own sawtooth. D would
+# keep a loan of that while R climbs again, and the ratio would stay a tenth short of k.
+TROUGH_PERIODS = 25
 
 BURST_S = 0.05
 LEAST_R_PART = 1 / 16
@@ -32,6 +35,8 @@ class State(NamedTuple):
     """Corrects the virtual queue's rate for what TCP fails to use of it, or takes beyond it."""
     loan_bps: float = 0.0
     """Capacity that R left idle."""
+    trough_periods: int = 0
+    """How many are left."""
     ramp_bytes: float = 0.0
     history: signals.History = signals.History()
     past: PerClass[shares.Past] = PerClass((), ())
@@ -46,7 +51,8 @@ def decide(
     r, past_r = shares.demand(load.R, last.past.R, float(r_competes))
     d, past_d = shares.demand(load.D, last.past.D, 1)
 
-    loan_bps = _loan_bps(link, load, last.loan_bps) if r_competes else 0.0
+    trough_periods = TROUGH_PERIODS if load.R.tail_loss else max(last.trough_periods - 1, 0)
+    loan_bps = _loan_bps(link, load, last.loan_bps, trough_periods > 0) if r_competes else 0.0
     history = signals.remember(last.history, load.D)
     hold = loan_bps > 0 or history.quiet
     trim = follow(last.trim, link.k, load, r.newcomers + d.newcomers, hold=hold)
@@ -84,12 +90,13 @@ def decide(
         virtual_queue=virtual_queue,
         curve=signals.curve(link.d_s, link.frame_time_s, ramp_bytes),
     )
-    return decision, State(trim, loan_bps, ramp_bytes, history, PerClass(past_r, past_d))
+    past = PerClass(past_r, past_d)
+    return decision, State(trim, loan_bps, trough_periods, ramp_bytes, history, past)
 
 
-def _loan_bps(link: Link, load: PerClass[Load], loan_bps: float) -> float:
+def _loan_bps(link: Link, load: PerClass[Load], loan_bps: float, in_trough: bool) -> float:
     """The virtual queue must not hold D back while R's flows are limited somewhere else."""
-    idle_bps = link.rate_bps - load.R.sent_bps - load.D.sent_bps
+    idle_bps = 0 if in_trough else link.rate_bps - load.R.sent_bps - load.D.sent_bps
     if idle_bps > IDLE_PART * link.rate_bps and load.D.signalled_bps:
         return min(loan_bps + idle_bps / 2, link.rate_bps)
     if idle_bps > FULL_PART * link.rate_bps:
