@@ -123,7 +123,9 @@ class Connection(P4Client):
         self.election_id = election_id
         self._stream = self._stream or self._stub.StreamChannel()
         bid = p4r.MasterArbitrationUpdate(**self._identity())
-        await self._send(p4r.StreamMessageRequest(arbitration=bid))
+        # The answer can end the caller's task before the write returns, and gRPC cancels the
+        # whole stream with a cancelled write.
+        await asyncio.shield(self._send(p4r.StreamMessageRequest(arbitration=bid)))
 
     async def acknowledge(self, digests: p4r.DigestList) -> None:
         """Let the switch report these digests again."""

@@ -1,11 +1,15 @@
 """Of several controllers one is primary, and the commands reach it."""
 
+import asyncio
 import signal
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rdctl import yamlfile
+from rdctl.connection import Connection
+from rdctl.deployment import prepare
 from rdctl.election import Candidate, is_rdctl
 from rdctl.errors import UserError
 from tests.operator.rig import CONFIG, fetch_metrics, free_address
@@ -78,6 +82,22 @@ def test_a_higher_priority_takes_its_place_back_and_a_standby_refuses_set(site):
         assert spare.ask("show")["links"] == []
         chief.kill()
         spare.reach("primary")
+
+
+def test_a_standby_that_is_promoted_before_its_bid_returns_keeps_its_stream(site):
+    site.configure(site.switch())
+
+    async def answers():
+        async with Connection(prepare(yamlfile.read(site.config)).endpoints["s1"]) as connection:
+            await connection.bid(1)
+            messages = connection.messages()
+            first = await anext(messages)
+            bidding = asyncio.create_task(connection.bid(2))
+            await asyncio.sleep(0)
+            bidding.cancel()
+            return first, await asyncio.wait_for(anext(messages), 10)
+
+    assert [each.arbitration.election_id.low for each in asyncio.run(answers())] == [1, 2]
 
 
 @given(st.integers(0, 255), st.integers(0, (1 << 127) - 1))
