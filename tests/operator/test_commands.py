@@ -137,11 +137,6 @@ def test_set_keeps_an_edit_that_is_not_loaded_yet_and_does_not_load_it(site, dae
     assert daemon.ask("show")["links"][0]["rate_bps"] == 100e6
 
 
-def test_set_takes_no_earlier_set_for_an_edit(site):
-    _, daemon = site.running(CONFIG.replace("100Mbit}", "100Mbit, policy: droptail}"))
-    assert not any(daemon.ask("set", k=k)["unloaded_edits"] for k in "34")
-
-
 def test_set_is_not_applied_while_the_file_is_broken(site, daemon):
     site.edit("rate: 100Mbit", "rate: 100MB")
     with pytest.raises(UserError, match=r"not applied, because it cannot be stored: .*yaml:13: "):

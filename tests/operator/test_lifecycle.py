@@ -158,3 +158,8 @@ def test_a_file_where_the_socket_should_be_is_left_alone(site):
     done = site.rdctl("run", site.config, "--socket", site.config)
     assert (done.returncode, "is not a socket" in done.stderr) == (1, True)
     assert site.config.read_text().startswith("# The edge.")
+
+
+def test_set_takes_no_earlier_set_for_an_edit(site):
+    _, daemon = site.running(CONFIG.replace("100Mbit}", "100Mbit, policy: droptail}"))
+    assert not any(daemon.ask("set", k=k)["unloaded_edits"] for k in "34")
