@@ -70,7 +70,8 @@ def unless_stalled(pings):
 def seen(request):
     seen = {}
     with dumbbell(request.param) as lab:
-        flows = ("-C", "reno", "-P", 8)
+        # With ports drawn by chance, one run in 250 has two flows of a class in one counting slot.
+        flows = ("-C", "reno", "-P", 8, "--cport", 20000)
         r = Iperf(lab, "h1", "h3", *flows, seconds=SECONDS)
         d = Iperf(lab, "h2", "h4", *flows, "--dscp", 45, seconds=SECONDS)
         # iperf3 opens its connections one by one before its clock starts.
