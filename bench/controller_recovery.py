@@ -16,7 +16,7 @@ from bench.controller_traffic import FLOWS, LINK_RATE, Traffic
 from bench.figures import Figure, present
 from rdctl import control
 from rdctl.errors import UserError
-from rdlab.network import interfaces, programs
+from rdlab.network import interfaces, netns, programs
 from rdlab.network.cabling import Target
 from rdlab.network.lab import Lab
 from rdlab.network.process import Process, python
@@ -118,6 +118,10 @@ def drill(target: Target) -> Iterator[Drill]:
     ]
     network = Topology.model_validate({"hosts": ["h1", "h2"], "switches": ["s1"], "links": links})
     with Lab(network, target) as lab:
+        for host in network.hosts:
+            # A new host's multicast reports would be one more flow for some seconds.
+            with lab.inside(host):
+                netns.sysctl({"ipv6/conf/eth0/disable_ipv6": 1})
         interfaces.pin_neighbours(network, lab.claim, [("h1", "h2")])
         with Traffic(lab) as traffic:
             yield Drill(lab, traffic)
