@@ -8,7 +8,6 @@ import random
 import socket
 import struct
 import subprocess
-import sys
 import threading
 import time
 import urllib.request
@@ -126,7 +125,7 @@ class Fleet:
     def rdctl(self, *words: str) -> float:
         """How long the command takes, in seconds."""
         began = time.monotonic()
-        command = [sys.executable, "-m", "rdctl", *words, "--socket", str(self._socket)]
+        command = python("rdctl", *words, "--socket", self._socket)
         subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
         return time.monotonic() - began
 

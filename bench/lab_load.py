@@ -15,6 +15,7 @@ from pathlib import Path
 
 from bench.figures import Figure, present
 from rdctl.errors import UserError
+from rdlab.network.process import python
 
 MEMORY_GOALS_MB = {"gigabit": None, "thesis": 500, "crowd": None}
 
@@ -43,7 +44,7 @@ def _case(name: str) -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as out:
         words = ["run", "speed", "--case", name, "--out", out]
         start, peak_mb, kernel_mb = time.monotonic(), 0.0, _kernel_mb()
-        with subprocess.Popen([sys.executable, "-m", "rdlab", *words], stdout=sys.stderr) as lab:
+        with subprocess.Popen(python("rdlab", *words), stdout=sys.stderr) as lab:
             while lab.poll() is None:
                 peak_mb = max(peak_mb, _memory_mb(lab.pid) + _kernel_mb() - kernel_mb)
                 time.sleep(1)

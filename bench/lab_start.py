@@ -4,13 +4,13 @@ import json
 import shutil
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from bench.figures import Figure, growth, present
+from rdlab.network.process import python
 from rdlab.network.programs import BMV2
 
 REPEATS = 3
@@ -18,7 +18,7 @@ REPEATS = 3
 
 def _timed(*words: object) -> tuple[float, str]:
     start = time.monotonic()
-    output = subprocess.check_output([sys.executable, "-m", "rdlab", *map(str, words)], text=True)
+    output = subprocess.check_output(python("rdlab", *words), text=True)
     return time.monotonic() - start, output
 
 

@@ -14,7 +14,8 @@ from pathlib import Path
 import yaml
 
 from rdctl.drivers import looping
-from rdlab.network import programs
+from rdlab.network import netns, programs
+from rdlab.network.process import python
 
 ADDRESS = "127.0.0.1:9559"
 TRIAL_S = 0.8
@@ -22,10 +23,6 @@ GRACE_S = 0.03
 """Frames that take longer count as lost. Otherwise buffers would hide a rate that cannot last."""
 FLOWS = 16
 _CLONE_NEWNET = 0x40000000
-
-
-def ip(*commands: str) -> None:
-    subprocess.run(["ip", "-batch", "-"], input="\n".join(commands), text=True, check=True)
 
 
 @contextmanager
@@ -36,13 +33,14 @@ def private_veths() -> Iterator[None]:
         if libc.unshare(_CLONE_NEWNET) != 0:
             sys.exit("making a network namespace needs root")
         try:
-            ip("link set lo up")
+            lines = ["link set lo up"]
             for side in "01":
-                ip(
+                lines += [
                     f"link add h{side} type veth peer name w{side}",
                     *(f"link set {end}{side} addrgenmode none" for end in "hw"),
                     *(f"link set {end}{side} up" for end in "hw"),
-                )
+                ]
+            netns.ip(lines)
             yield
         finally:
             libc.setns(home.fileno(), _CLONE_NEWNET)
@@ -83,7 +81,7 @@ def trial(source: socket.socket, frames: list[bytes], rate: float) -> tuple[int,
 
 
 @contextmanager
-def process(command: Sequence[str | Path], log: Path) -> Iterator[int]:
+def process(command: Sequence[str], log: Path) -> Iterator[int]:
     with log.open("a") as out, subprocess.Popen(command, stdout=out, stderr=out) as child:
         try:
             yield child.pid
@@ -120,7 +118,7 @@ def forwarding(target: str, policy: str | None) -> Iterator[tuple[socket.socket,
         config_file, log = folder / "config.yaml", folder / "log"
         config_file.write_text(yaml.safe_dump(config))
         pid = stack.enter_context(process(switch_command(target, bool(policy), folder), log))
-        stack.enter_context(process([sys.executable, "-m", "rdctl", "run", config_file], log))
+        stack.enter_context(process(python("rdctl", "run", config_file), log))
         source = stack.enter_context(socket.socket(socket.AF_PACKET, socket.SOCK_RAW))
         source.bind(("h0", 0))
         deadline = time.monotonic() + 60
