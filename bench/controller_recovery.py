@@ -122,7 +122,7 @@ def drill(target: Target) -> Iterator[Drill]:
             # A new host's multicast reports would be one more flow for some seconds.
             with lab.inside(host):
                 netns.sysctl({"ipv6/conf/eth0/disable_ipv6": 1})
-        interfaces.pin_neighbours(network, lab.claim, [("h1", "h2")])
+        interfaces.pin_neighbours(network, lab.claim, [("h1", "h2", False)])
         with Traffic(lab) as traffic:
             yield Drill(lab, traffic)
 

@@ -18,7 +18,7 @@ from bench.timing import cost
 from rdlab import results
 from rdlab.experiment import expand
 from rdlab.experiment.flows import FIRST_PORT, Traffic
-from rdlab.measure.capture import PACKET, Packets, join
+from rdlab.measure.capture import OUTGOING, PACKET, Packets, join
 from rdlab.measure.figures import Analysis
 from rdlab.measure.tally import Tally
 from rdlab.measure.timeline import BIN_S, Timeline
@@ -45,7 +45,7 @@ def _captures(timeline: Timeline) -> Iterator[Packets]:
         arrived, under_way = under_way.compress(due), under_way.compress(~due)
         acks = join([arrived])
         acks["source_port"], acks["destination_port"] = arrived["destination_port"], 0
-        sent["outgoing"] = True
+        sent["flags"] = OUTGOING
         yield join([sent, arrived, acks])
 
 
@@ -64,7 +64,7 @@ def _analyse(minutes: int, out: Path) -> None:
     run |= {"case": case.name, "seed": 1, "faults": [], "switch_word": {run["main_link"]: {}}}
     run["health"] = asdict(Health())
     runs = [run | {"policy": policy, "key": policy} for policy in case.scenario.policies]
-    document = results.assemble("bench", "", [case], runs, len(runs))
+    document = results.assemble("bench", "", [case.planned()], runs, len(runs))
     (out / "results.json").write_text(json.dumps(document))
 
 

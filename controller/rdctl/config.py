@@ -20,7 +20,7 @@ from rdctl.link_config import LinkConfig, LinkOptions, link_fault
 from rdctl.model import D_DSCPS, Link, SwitchPlan, Target
 from rdctl.quantities import format_duration, quoted
 from rdctl.repeats import distinct_keys, first_repeat
-from rdctl.units import Dscp, Duration, Name, NotBoolean, Port
+from rdctl.units import ClassD, Duration, Name, NotBoolean, Port
 from rdctl.yamlfile import LocalPath, Place, PlacedError, Section
 
 MIN_PERIOD_S = 0.1
@@ -50,10 +50,6 @@ def _check_address(address: object) -> str:
 
 def _check_metrics(value: object) -> str:
     return "off" if value is False or str(value).lower() == "off" else _check_address(value)
-
-
-def _as_list(value: object) -> object:
-    return [value] if isinstance(value, str | int) else value
 
 
 class Tls(Section):
@@ -143,7 +139,7 @@ class Config(Section):
     """The version of this format."""
     defaults: LinkOptions | None = None
     """Settings for every link."""
-    class_d: Annotated[tuple[Dscp, ...], BeforeValidator(_as_list)] = D_DSCPS
+    class_d: ClassD = D_DSCPS
     """The DSCPs of class D, by name or number."""
     period: Annotated[Duration, AfterValidator(_check_period)] = Field(
         default_factory=lambda: SwitchPlan.period_s

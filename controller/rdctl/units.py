@@ -33,6 +33,10 @@ def _refuse_boolean(value: object) -> object:
     return value
 
 
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str | int) else value
+
+
 def at_most(longest_s: float) -> Callable[[float], float]:
     """A check for a Duration."""
 
@@ -84,6 +88,7 @@ Dscp = Annotated[
         {"anyOf": [{"type": "integer", "minimum": 0, "maximum": 63}, {"type": "string"}]}
     ),
 ]
+ClassD = Annotated[tuple[Dscp, ...], BeforeValidator(_as_list)]
 Name = Annotated[
     str, BeforeValidator(_parse_name), WithJsonSchema({"type": "string", "pattern": _NAME})
 ]

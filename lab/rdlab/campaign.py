@@ -1,29 +1,32 @@
 """All the runs of an experiment. Each is stored as it ends, so an interruption loses only one."""
 
-import fcntl
 import hashlib
 import json
-import os
+import re
+import shutil
+import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
+from typing import NamedTuple
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-import rdhost.programs
 from rdctl.errors import UserError
-from rdhost.traffic.tcp import has_congestion_control
-from rdlab import earlier, results
-from rdlab.experiment import controls
+from rdctl.quantities import quoted
+from rdlab import clocks, folder, results
+from rdlab.clocks import Clock
 from rdlab.experiment.case import Case
-from rdlab.measure.run import run
-from rdlab.network import programs
-from rdlab.results import REPORT, RESULTS, Json
+from rdlab.results import RESULTS, Json
+from rdlab.worker import Worker
 
+POLL_S = 0.02
+DRAW_S = 0.25
 UNFINISHED = "unfinished-runs"
 LOGS = "invalid-runs"
 
@@ -33,67 +36,83 @@ class Job:
     case: Case
     policy: str
     seed: int
+    clock: str
 
     @cached_property
     def key(self) -> str:
         """Differs whenever the run would."""
         facts = [version("ratedelay"), self.case.name, self.case.settings(), self.policy, self.seed]
+        facts += [] if self.clock == "real" else [self.clock]
         return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:16]
 
     def __str__(self) -> str:
         return f"{self.case.name}, {self.policy}, seed {self.seed}"
 
 
-def jobs(cases: Sequence[Case]) -> list[Job]:
+def jobs(cases: Sequence[Case], clock: str) -> list[Job]:
     """Policies take turns, so that a slow spell of the machine does not fall on one of them."""
     return [
-        Job(case, policy, seed)
+        Job(case, policy, seed, clock)
         for case in cases
         for seed in dict.fromkeys(case.scenario.seeds)
         for policy in dict.fromkeys(case.scenario.policies)
     ]
 
 
-def _require(cases: Sequence[Case]) -> None:
-    for target in {case.scenario.target for case in cases}:
-        programs.require(target)
-    groups = (group for case in cases for group in case.groups.values())
-    for name in {group.cc for group in groups if group.cc and not controls.is_ours(group)}:
-        if not has_congestion_control(name):
-            known = Path("/proc/sys/net/ipv4/tcp_available_congestion_control").read_text().split()
-            known += rdhost.programs.controls()
-            raise UserError(
-                f"this kernel has no congestion control {name}; load it, or use {', '.join(known)}"
-            )
+class Shard(NamedTuple):
+    """One of so many parts of an experiment's runs, counted from 1."""
+
+    number: int
+    total: int
+
+    @classmethod
+    def parse(cls, text: str) -> "Shard":
+        match = re.fullmatch(r"\s*([0-9]{1,6})\s*/\s*([0-9]{1,6})\s*", text)
+        if not match or not 1 <= int(match[1]) <= int(match[2]):
+            raise UserError(f"--shard {quoted(text)}: write I/N with I from 1 to N, such as 2/8")
+        return cls(int(match[1]), int(match[2]))
+
+    def of(self, everything: list[Job]) -> list[Job]:
+        """Dealt out in turn, so that each shard gets its share of the slow cases."""
+        return everything[self.number - 1 :: self.total]
+
+
+WHOLE = Shard(1, 1)
 
 
 class Campaign:
-    def __init__(self, cases: Sequence[Case], out: Path, console: Console) -> None:
-        _require(cases)
-        self.jobs = jobs(cases)
+    def __init__(
+        self,
+        cases: Sequence[Case],
+        out: Path,
+        console: Console,
+        clock: Clock,
+        shard: Shard = WHOLE,
+    ) -> None:
+        clock.require(cases)
+        self.jobs = shard.of(jobs(cases, clock.name))
+        self._cases, self._clock = cases, clock
         self._out, self._store = out, out / UNFINISHED
         self._console = console
         self._done: dict[str, Json] = {}
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
-        try:
-            self._out.mkdir(parents=True, exist_ok=True)
-            descriptor = os.open(self._out, os.O_RDONLY)
-        except OSError as error:
-            raise UserError(
-                f"cannot use {self._out}: {error.strerror}; give another --out"
-            ) from None
-        try:
+    def session(self, fresh: bool, redo_invalid: bool) -> Iterator[None]:
+        """Holds the folder. Whatever fails within it, the same command repeats no run."""
+        with folder.locked(self._out):
             try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise UserError(f"another run writes to {self._out}; give another --out") from None
-            yield
-        finally:
-            os.close(descriptor)
+                self._recall(fresh, redo_invalid)
+                yield
+            except BaseException as error:
+                # pydantic wraps whatever is raised in a serialiser, a Ctrl-C too.
+                if not any(isinstance(own, KeyboardInterrupt) for own in (error, error.__cause__)):
+                    raise
+                self._console.print("rdlab: interrupted; the same command resumes")
+                raise KeyboardInterrupt from None
+            if len(self.runs) == len(self.jobs):
+                self._forget()
 
-    def recall(self, fresh: bool, redo_invalid: bool) -> None:
+    def _recall(self, fresh: bool, redo_invalid: bool) -> None:
         """Takes up the runs of an unfinished call, or with `redo_invalid` all that are valid."""
         if fresh:
             self._forget()
@@ -111,32 +130,68 @@ class Campaign:
     def runs(self) -> list[Json]:
         return [self._done[job.key] for job in self.jobs if job.key in self._done]
 
-    def work(self, limit: int | None) -> None:
+    def work(self, limit: int | None, parallel: int = 1) -> None:
         console = self._console
         pending = [job for job in self.jobs if job.key not in self._done]
         if kept := len(self.jobs) - len(pending):
             console.print(f"Resuming after {kept} of {len(self.jobs)} runs; --fresh starts again.")
-        pending = pending[:limit]
+        waiting = list(enumerate(pending[:limit], kept + 1))
         title = TextColumn("{task.description}", markup=False)
         columns = title, BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
-        # Drawn only when updated: a thread of its own would compete with the captures.
-        with Progress(*columns, console=console, auto_refresh=False) as bar:
-            task = bar.add_task("", total=sum(job.case.scenario.duration for job in pending))
-            behind_s = 0.0
-            for number, job in enumerate(pending, kept + 1):
+        with (
+            Progress(*columns, console=console, auto_refresh=False) as bar,
+            self._workers() as (scratch, active),
+        ):
+            task = bar.add_task("", total=sum(job.case.scenario.duration for _, job in waiting))
+            finished_s = drawn_s = 0.0
+            while waiting or active:
+                while waiting and len(active) < parallel:
+                    number, job = waiting.pop(0)
+                    worker = self._clock.start(scratch / job.key, job.case, job.policy, job.seed)
+                    active[worker] = job
+                    bar.update(task, description=(label := f"{number}/{len(self.jobs)} {job}"))
+                    if not console.is_terminal:
+                        console.print(label)
+                time.sleep(POLL_S)
+                for worker in [worker for worker in active if not worker.running]:
+                    finished_s += active[worker].case.scenario.duration
+                    self._collect(worker, active.pop(worker))
+                if not active or time.monotonic() > drawn_s + DRAW_S:
+                    drawn_s, under_way_s = time.monotonic(), sum(w.progress for w in active)
+                    bar.update(task, completed=finished_s + under_way_s, refresh=True)
 
-                def progress(seconds: float, behind_s: float = behind_s) -> None:
-                    bar.update(task, completed=behind_s + seconds, refresh=True)
+    @contextmanager
+    def _workers(self) -> Iterator[tuple[Path, dict[Worker, Job]]]:
+        """A folder for workers, and a place to list them. Those still listed are stopped."""
+        active: dict[Worker, Job] = {}
+        with tempfile.TemporaryDirectory(prefix="rdlab-") as scratch:
+            try:
+                yield Path(scratch), active
+            finally:
+                for worker in active:
+                    worker.stop()
 
-                label = f"{number}/{len(self.jobs)} {job}"
-                bar.update(task, description=label, refresh=True)
-                if not console.is_terminal:
-                    console.print(label)
-                logs = self._out / LOGS / job.key
-                outcome = results.plain(run(job.case, job.policy, job.seed, logs, progress))
-                self._keep({"key": job.key, **outcome})
-                progress(job.case.scenario.duration)
-                behind_s += job.case.scenario.duration
+    def _collect(self, worker: Worker, job: Job) -> None:
+        try:
+            outcome = worker.result()
+        except UserError as error:
+            where = self._save_logs(worker, job)
+            raise UserError(f"{error}\n{where}; the same command resumes.") from None
+        if outcome["faults"]:
+            self._save_logs(worker, job)
+        self._keep({"key": job.key, **outcome})
+        shutil.rmtree(worker.folder)
+
+    def _save_logs(self, worker: Worker, job: Job) -> str:
+        """Says where they are. A run, or the cause of its failure, matters more than its logs."""
+        logs = self._out / LOGS / job.key
+        try:
+            logs.mkdir(parents=True, exist_ok=True)
+            for file in (worker.log, *worker.folder.glob(f"{clocks.LOGS}/*")):
+                shutil.copy(file, logs)
+        except OSError as error:
+            return f"The logs could not be saved ({error.strerror})"
+        return f"The logs are in {logs}"
 
     def _stored(self, key: str) -> Path:
         return self._store / f"{key}.json"
@@ -145,16 +200,11 @@ class Campaign:
         self._done[outcome["key"]] = outcome
         results.write(self._stored(outcome["key"]), json.dumps(outcome))
 
-    def publish(self, document: Json) -> None:
-        if folder := earlier.set_aside(self._out, document):
-            self._console.print(f"The earlier results are now in {folder}.")
-        results.write(self._out / RESULTS, json.dumps(document))
-        (self._out / REPORT).unlink(missing_ok=True)
-
-    def finish(self) -> None:
-        """Comes last, so that whatever fails before it, the same command repeats no run."""
-        if len(self.runs) == len(self.jobs):
-            self._forget()
+    def publish(self, name: str, description: str) -> Json:
+        plan = [case.planned() for case in self._cases]
+        document = results.assemble(name, description, plan, self.runs, len(self.jobs))
+        folder.publish(self._out, document, self._console.print)
+        return document
 
     def _forget(self) -> None:
         """Leaves alone the stored runs of cases that this call did not choose."""

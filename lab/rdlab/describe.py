@@ -19,13 +19,14 @@ def _topology(network: topology.Topology) -> Iterator[str]:
     for name in network.switches:
         for hop in network.hops[name].values():
             link, queue = hop.link, hop.queue
+            policy = POLICIES.get(queue.policy) if queue else None
             facts = [
-                link.rate and format_rate(link.rate),
+                hop.rate and format_rate(hop.rate),
                 link.delay and f"delay {format_duration(link.delay)}",
                 hop.loss and f"loss {100 * hop.loss:g}%",
                 queue and queue.policy,
-                queue and POLICIES[queue.policy].uses_k and f"k = {queue.k:g}",
-                queue and POLICIES[queue.policy].uses_d and f"d = {format_duration(queue.d_s)}",
+                queue and policy and policy.uses_k and f"k = {queue.k:g}",
+                queue and policy and policy.uses_d and f"d = {format_duration(queue.d_s)}",
             ]
             yield ", ".join([f"{name}:{hop.port} to {hop.receiver}", *(str(f) for f in facts if f)])
 

@@ -5,19 +5,26 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, field_validator, model_validator
 
-from rdctl.link_config import LinkOptions
+from rdctl.link_config import LinkOptions, link_fault
 from rdctl.model import Link as Queue
 from rdctl.units import Rate
+from rdlab.peers import PEERS, Policy
 from rdlab.values import Buffer, Fraction, Label, LinkDelay
 
 
 class QueueOptions(LinkOptions):
     """The controller's settings of a link, with a buffer that may also be packets or bytes."""
 
+    policy: Policy | None = None
     buffer: Buffer | None = None  # type: ignore[assignment]
 
 
 QUEUE_KEYS = tuple(key for key in LinkOptions.model_fields if key not in ("policy", "mtu"))
+
+
+def queue_fault(queue: Queue) -> str | None:
+    """Why a managed link's settings cannot work. A peer uses none of them but the rate."""
+    return None if queue.policy in PEERS else link_fault(queue)
 
 
 class Settings(QueueOptions):
@@ -40,6 +47,8 @@ class Link(Settings):
 
     between: Annotated[list[Label], AfterValidator(_two_nodes)]
     rate: Rate | None = None
+    reverse_rate: Rate | None = None
+    """From the second node to the first, if it differs."""
     delay: LinkDelay = 0.0
     loss: Fraction = 0.0
     reverse_loss: Fraction | None = None
@@ -59,7 +68,12 @@ class Link(Settings):
             raise ValueError("an unmanaged link has no RD settings; remove them or `managed`")
         if self.rate is None and (self.managed or self.link_fields()):
             raise ValueError("a managed link needs a rate; add one, such as `rate: 20Mbit`")
+        if self.rate is None and self.reverse_rate:
+            raise ValueError("`reverse_rate` needs a `rate` for the other direction; add one")
         return self
+
+    def rate_from(self, sender: str) -> float | None:
+        return self.reverse_rate if self.reverse_rate and sender == self.between[1] else self.rate
 
 
 @dataclass(frozen=True)
@@ -72,11 +86,25 @@ class Hop:
     """The sender's port, counted from 1 in the order of the file's links."""
     link: Link
     queue: Queue | None
-    """The settings in force, if the controller manages this direction."""
+    """The settings in force, if this direction is managed."""
 
     @property
     def name(self) -> str:
         return f"{self.sender}>{self.receiver}"
+
+    @property
+    def rate(self) -> float | None:
+        return self.link.rate_from(self.sender)
+
+    @property
+    def runs_peer(self) -> bool:
+        """Whether one of Linux's queue managers manages it."""
+        return self.queue is not None and self.queue.policy in PEERS
+
+    @property
+    def controlled(self) -> bool:
+        """Whether the controller manages it."""
+        return self.queue is not None and not self.runs_peer
 
     @property
     def loss(self) -> float:

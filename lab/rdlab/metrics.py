@@ -32,6 +32,7 @@ OF_FLOWS: dict[str, Unit] = {
     "late": "fraction",
     "loss": "fraction",
     "marked": "fraction",
+    "reordered": "fraction",
     "mos": "number",
     "goodput": "bit/s",
     "completion_mean": "s",

@@ -14,7 +14,6 @@ from typing import Any
 
 from rdctl.errors import UserError
 from rdlab import metrics
-from rdlab.experiment.case import Case
 from rdlab.experiment.goals import judge
 
 FORMAT_VERSION = 1
@@ -90,6 +89,10 @@ def read_run(path: Path) -> Json:
     return run
 
 
+def clock_of(run: Json) -> str:
+    return str(run.get("clock", "real"))
+
+
 def _machine() -> Json:
     lines = Path("/proc/cpuinfo").read_text().splitlines()
     models = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
@@ -129,8 +132,9 @@ def summarise(runs: Sequence[Json]) -> Json:
 
 
 def assemble(
-    name: str, description: str, cases: Sequence[Case], runs: Sequence[Json], planned_runs: int
+    name: str, description: str, plan: Sequence[Json], runs: Sequence[Json], planned_runs: int
 ) -> Json:
+    """`plan` has every case as `Case.planned` gives it, those without a run too."""
     grouped: dict[str, dict[str, list[Json]]] = {}
     for run in runs:
         grouped.setdefault(run["case"], {}).setdefault(run["policy"], []).append(run)
@@ -140,16 +144,12 @@ def assemble(
     }
     described = [
         {
-            "name": case.name,
-            "family": case.family,
-            "point": case.point,
-            "description": case.scenario.description,
-            "settings": case.settings(),
-            "policies": plain(summaries[case.name]),
+            **{key: case[key] for key in ("name", "family", "point", "description", "settings")},
+            "policies": plain(summaries[case["name"]]),
             "goals": plain(judge(case, summaries)),
         }
-        for case in cases
-        if case.name in summaries
+        for case in plan
+        if case["name"] in summaries
     ]
     return {
         "version": FORMAT_VERSION,
@@ -159,6 +159,7 @@ def assemble(
         "planned_runs": planned_runs,
         "machine": _machine(),
         "units": metrics.UNITS,
+        "plan": list(plan),
         "cases": described,
         "runs": list(runs),
     }

@@ -12,16 +12,18 @@ from pydantic import Field, model_validator
 from rdctl import yamlfile
 from rdctl.edge import Profile
 from rdctl.errors import UserError
-from rdctl.link_config import check_policy, link_fault
-from rdctl.model import ETHERNET_HEADER_BYTES
+from rdctl.model import D_DSCPS, ETHERNET_HEADER_BYTES
 from rdctl.model import Link as Queue
+from rdctl.units import ClassD
 from rdctl.yamlfile import PlacedError, Section
-from rdlab.links import Hop, Link, Settings
+from rdlab.links import Hop, Link, Settings, queue_fault
+from rdlab.peers import check_policy
 from rdlab.values import Label, Mtu, Prose, Size, Version, locate
 
 MAX_HOSTS = 250
 MAX_SWITCHES = 64
 MAX_PORTS = 62
+IPV6_MIN_MTU = 1280
 
 
 class HostProfile(Profile):
@@ -39,6 +41,9 @@ class Host:
     ip6: str
     mac: str
 
+    def address(self, ipv6: bool) -> str:
+        return self.ip6 if ipv6 else self.ip
+
 
 class Topology(Section):
     """A tree of switches with hosts as its leaves."""
@@ -49,6 +54,7 @@ class Topology(Section):
     switches: list[Label] = Field(min_length=1, max_length=MAX_SWITCHES)
     links: list[Link]
     mtu: Mtu = 1500
+    class_d: ClassD = D_DSCPS
     defaults: Settings = Settings()
     profiles: dict[Label, HostProfile] = Field(default={})
 
@@ -102,7 +108,7 @@ class Topology(Section):
     def queue_fault(self) -> str | None:
         """Why a managed link's settings cannot work, once its policy is known."""
         for hop in self.managed_hops():
-            if hop.queue and (fault := link_fault(hop.queue)):
+            if hop.queue and (fault := queue_fault(hop.queue)):
                 return f"link {hop.sender}-{hop.receiver}: {fault}"
         return None
 
@@ -149,16 +155,20 @@ class Topology(Section):
             for sender, receiver in (link.between, link.between[::-1]):
                 port = len(hops[sender]) + 1
                 managed = self.is_managed(link) and sender in self.switches
-                queue = self._queue(link, port) if managed else None
+                queue = self._queue(link, sender, port) if managed else None
                 hops[sender][receiver] = Hop(sender, receiver, port, link, queue)
         return hops
 
-    def _queue(self, link: Link, port: int) -> Queue:
-        assert link.rate is not None
+    def _queue(self, link: Link, sender: str, port: int) -> Queue:
+        rate_bps = link.rate_from(sender)
+        assert rate_bps is not None
         settings = self.defaults.link_fields() | link.link_fields()
         if isinstance(size := settings.get("buffer_s"), Size):
-            settings["buffer_s"] = size.seconds(link.rate, self.mtu + ETHERNET_HEADER_BYTES)
-        return Queue(port, link.rate, mtu_bytes=self.mtu, **settings)
+            settings["buffer_s"] = size.seconds(rate_bps, self.mtu + ETHERNET_HEADER_BYTES)
+        return Queue(port, rate_bps, mtu_bytes=self.mtu, **settings)
+
+    def reverse(self, hop: Hop) -> Hop:
+        return self.hops[hop.receiver][hop.sender]
 
     def managed_hops(self) -> Iterator[Hop]:
         return (hop for hops in self.hops.values() for hop in hops.values() if hop.queue)

@@ -29,11 +29,9 @@ def _build(kind: str, source: str, headers: list[Path]) -> Path:
     command = [*shlex.split(os.environ.get("CXX") or "c++"), *_FLAGS]
     inputs = [source, *command, platform.machine(), *(path.read_text() for path in headers)]
     digest = hashlib.sha256("\0".join(inputs).encode()).hexdigest()[:32]
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rdswitch"
+    cache = private_cache("rdswitch")
     library = cache / f"{kind}-{digest}.so"
     try:
-        cache.mkdir(mode=0o700, parents=True, exist_ok=True)
-        _check_private(cache)
         if not library.exists():
             # Switches that start together wait for one compilation.
             with library.with_suffix(".lock").open("w") as lock:
@@ -41,21 +39,35 @@ def _build(kind: str, source: str, headers: list[Path]) -> Path:
                 if not library.exists():
                     _compile(command, source, library)
     except OSError as error:
-        raise SwitchError(
-            f"{cache}: cannot keep compiled code here: {error.strerror}; "
-            "set XDG_CACHE_HOME to a writable directory"
-        ) from None
+        raise _unusable(cache, error) from None
     return library
 
 
-def _check_private(cache: Path) -> None:
-    """Whoever can write the cache can run code in the switch, which is often root's."""
-    status = cache.stat()
+def _unusable(cache: Path, error: OSError) -> SwitchError:
+    return SwitchError(
+        f"{cache}: cannot keep compiled code here: {error.strerror}; "
+        "set XDG_CACHE_HOME to a writable directory"
+    )
+
+
+def cache_home() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+
+
+def private_cache(name: str) -> Path:
+    """Whoever can write a cache of code can run code as its user, who is often root."""
+    cache = cache_home() / name
+    try:
+        cache.mkdir(mode=0o700, parents=True, exist_ok=True)
+        status = cache.stat()
+    except OSError as error:
+        raise _unusable(cache, error) from None
     if status.st_uid != os.geteuid() or status.st_mode & 0o022:
         raise SwitchError(
             f"{cache}: another user can write to this cache of compiled code; "
             "remove it, or set XDG_CACHE_HOME to a directory of your own"
         )
+    return cache
 
 
 def _compile(command: list[str], source: str, library: Path) -> None:

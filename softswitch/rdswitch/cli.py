@@ -28,6 +28,16 @@ app = typer.Typer(
 StatsOption = Annotated[
     Path | None, typer.Option(help="Keep counts of lost and late frames in this JSON file.")
 ]
+LatencyOption = Annotated[
+    float | None,
+    typer.Option(
+        "--virtual-clock",
+        metavar="LATENCY_S",
+        min=0,
+        max=1,
+        help="For the lab's virtual clock: send each frame exactly so many seconds late.",
+    ),
+]
 
 
 @app.command()
@@ -44,6 +54,7 @@ def run(
         Path | None, typer.Option(help="JSON with the rate, delay and loss of each port.")
     ] = None,
     stats: StatsOption = None,
+    latency_s: LatencyOption = None,
     tls_cert: Annotated[Path | None, typer.Option(help="Serve TLS with this PEM chain.")] = None,
     tls_key: Annotated[Path | None, typer.Option(help="The PEM key of --tls-cert.")] = None,
     tls_client_ca: Annotated[
@@ -66,7 +77,7 @@ def run(
         raise SwitchError(f"{ports}: port {port} has no interface; add -i {port}@IFACE")
     core = _new_core()
     queues = Queues(core, {port: emulations.get(port, settings.Emulation()) for port in names})
-    switch = LiveSwitch(core, names, stats)
+    switch = LiveSwitch(core, names, stats, latency_s)
     with Server(Service(core), queues, grpc, device_id, credentials) as server:
         switch.run(f"ready {server.address}")
 
@@ -75,12 +86,14 @@ def run(
 def wire(
     wires: Annotated[Path, typer.Option(help="JSON with the pairs of interfaces to join.")],
     stats: StatsOption = None,
+    latency_s: LatencyOption = None,
 ) -> None:
     """Join pairs of interfaces with cables that have a rate, a delay and loss."""
     ends = _read(wires, settings.parse_wires)
     core = _new_core()
     Queues(core, {port: end.emulation for port, end in enumerate(ends)}, wired=True)
-    LiveSwitch(core, {port: end.interface for port, end in enumerate(ends)}, stats).run("ready")
+    names = {port: end.interface for port, end in enumerate(ends)}
+    LiveSwitch(core, names, stats, latency_s).run("ready")
 
 
 @app.command("compile")

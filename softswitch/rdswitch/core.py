@@ -39,6 +39,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "advance": (None, c_int64),
     "take_sent": (c_void_p, c_void_p),
     "attach": (c_char_p, c_uint32, c_int, c_uint32, c_uint32),
+    "use_virtual_clock": (None, c_int64),
     "run": (None, c_int),
     "read_stats": (None, c_void_p),
 }
@@ -174,6 +175,10 @@ class Core:
 
     def attach(self, port: int, socket: int, slot_bytes: int, slots: int) -> None:
         _check(self._c.rd_attach(self._handle, port, socket, slot_bytes, slots), "map a ring")
+
+    def use_virtual_clock(self, latency_s: float) -> None:
+        """Before run(), in a kernel where computing takes no time."""
+        self._c.rd_use_virtual_clock(self._handle, round(latency_s * 1e9))
 
     def run(self, stop: int) -> None:
         """Move frames between the attached sockets until the descriptor `stop` is readable."""

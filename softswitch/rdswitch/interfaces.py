@@ -3,6 +3,7 @@
 import fcntl
 import socket
 import struct
+import time
 from contextlib import suppress
 
 from rdswitch.errors import SwitchError, quote
@@ -19,6 +20,7 @@ _TPACKET_V2 = 1
 _ETH_P_ALL = 3
 _SIOCGIFMTU = 0x8921
 _SO_SNDBUFFORCE = 32
+_SO_TXTIME = 61
 
 _SLOT_OVERHEAD_BYTES = 128
 """The ring's header, the Ethernet header and VLAN tags."""
@@ -49,6 +51,11 @@ class Interface:
             raise SwitchError(f"opening {name} needs root or CAP_NET_RAW") from None
         except OSError as error:
             raise SwitchError(f"cannot open {name}: {error.strerror}") from None
+
+    def time_sending(self) -> None:
+        """Lets each frame carry the time at which the interface's qdisc is to send it."""
+        clock = struct.pack("iI", time.CLOCK_MONOTONIC, 0)
+        self.socket.setsockopt(socket.SOL_SOCKET, _SO_TXTIME, clock)
 
     def take_overruns(self) -> int:
         """The frames lost to a full ring since the last call."""

@@ -24,7 +24,10 @@ _MIN_RING_BYTES = 2 << 20
 class LiveSwitch:
     """Holds the interfaces, the packet thread and the statistics file."""
 
-    def __init__(self, core: Core, names: Mapping[int, str], stats: Path | None) -> None:
+    def __init__(
+        self, core: Core, names: Mapping[int, str], stats: Path | None, latency_s: float | None
+    ) -> None:
+        """A `latency_s` says that the kernel's clock is virtual."""
         for name, count in Counter(names.values()).items():
             if count > 1:
                 raise SwitchError(f"the interface {quote(name)} is given twice")
@@ -38,6 +41,10 @@ class LiveSwitch:
             self._interfaces = list(pool.map(lambda n: Interface(n, ring_bytes), names.values()))
         for port, interface in zip(names, self._interfaces, strict=True):
             core.attach(port, interface.socket.fileno(), interface.slot_bytes, interface.slots)
+            if latency_s:
+                interface.time_sending()
+        if latency_s is not None:
+            core.use_virtual_clock(latency_s)
         self._write_stats()
 
     def run(self, ready: str) -> None:

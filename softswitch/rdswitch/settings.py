@@ -109,13 +109,14 @@ def _port_queues(value: object, where: str) -> PortQueues:
 def _emulation(value: object, where: str) -> Emulation:
     port = _object(value, where, Emulation._fields)
     flows = f"{where}: flow_delays_s"
+    delay_s = _number(port.get("delay_s", 0), f"{where}: delay_s", _MAX_DELAY_S)
     return Emulation(
         _rate(port, where),
-        _number(port.get("delay_s", 0), f"{where}: delay_s", _MAX_DELAY_S),
+        delay_s,
         _number(port.get("loss", 0), f"{where}: loss", 1),
         {
-            _key(flow, flows, 65535): _number(delay_s, f"{flows}: {flow}", _MAX_DELAY_S)
-            for flow, delay_s in _mapping(port.get("flow_delays_s", {}), flows).items()
+            _key(flow, flows, 65535): _number(more_s, f"{flows}: {flow}", _MAX_DELAY_S, -delay_s)
+            for flow, more_s in _mapping(port.get("flow_delays_s", {}), flows).items()
         },
     )
 
@@ -127,9 +128,11 @@ def _rate(port: Mapping[str, object], where: str) -> float:
     return rate_bps
 
 
-def _number(value: object, where: str, high: float) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= high:
-        raise SwitchError(f"{where} must be a number from 0 to {high:g}, not {quote(value)}")
+def _number(value: object, where: str, high: float, low: float = 0) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not low <= value <= high:
+        raise SwitchError(
+            f"{where} must be a number from {low + 0:g} to {high:g}, not {quote(value)}"
+        )
     return value
 
 

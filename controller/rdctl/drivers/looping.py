@@ -10,6 +10,7 @@ This uses iproute2, since pyroute2 can express neither bfifo nor a size table.
 import hashlib
 import json
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Iterable
@@ -94,7 +95,9 @@ def remove(switch_name: str, port: int, netns: str | None) -> None:
 
 def qdiscs(netns: str | None) -> list[dict[str, object]]:
     """Every queue in the namespace, with its statistics."""
-    found: list[dict[str, object]] = json.loads(_run("tc", netns, ["-s", "-j", "qdisc"]))
+    # tc writes a remark into its JSON for a kind of queue that is newer than itself.
+    text = re.sub(r"\[Unknown qdisc[^]]*\]", "", _run("tc", netns, ["-s", "-j", "qdisc"]))
+    found: list[dict[str, object]] = json.loads(text)
     return found
 
 

@@ -3,6 +3,8 @@
 import socket
 from typing import Any
 
+from rdhost.traffic import ip, udp
+
 _IP_PKTINFO, _IP_MTU_DISCOVER, _IP_PMTUDISC_DO = 8, 10, 2
 CONTROL_BYTES = 128
 """Room for the ancillary data that comes with a datagram."""
@@ -10,13 +12,11 @@ CONTROL_BYTES = 128
 
 def _open(address: str, port: int, dscp: int) -> tuple[socket.socket, Any]:
     family, kind, _, _, endpoint = socket.getaddrinfo(address, port, type=socket.SOCK_DGRAM)[0]
-    sock = socket.socket(family, kind | socket.SOCK_NONBLOCK)
+    sock = ip.open_socket(str(endpoint[0]), kind | socket.SOCK_NONBLOCK, dscp)
     # Switches find no shim in a fragment.
     if family == socket.AF_INET6:
-        sock.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_TCLASS, dscp << 2)
         sock.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_DONTFRAG, 1)
     else:
-        sock.setsockopt(socket.IPPROTO_IP, socket.IP_TOS, dscp << 2)
         sock.setsockopt(socket.IPPROTO_IP, _IP_MTU_DISCOVER, _IP_PMTUDISC_DO)
     return sock, endpoint
 
@@ -40,4 +40,4 @@ def bound(address: str, port: int, dscp: int) -> socket.socket:
 
 def header_bytes(sock: socket.socket) -> int:
     """Of IP and UDP together."""
-    return 48 if sock.family == socket.AF_INET6 else 28
+    return udp.header_bytes(sock.getsockname()[0])

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 from rdhost.mcp import receiver, sender
-from rdhost.traffic import tcp, udp
+from rdhost.traffic import tcp, udp, video
 from rdhost.traffic.events import Events
 from rdhost.traffic.plan import Outcome, Plan
 
@@ -22,23 +22,29 @@ def main() -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
 
     events, outcome = Events(), Outcome()
-    udp_sinks = [udp.sink(plan.address, sink.port) for sink in plan.sinks if sink.protocol == "udp"]
+    silent_sinks = []
     for sink in plan.sinks:
         if sink.protocol == "tcp":
-            tcp.listen(plan.address, sink, events)
+            tcp.listen(sink, events)
         elif sink.protocol == "mcp":
-            receiver.Receiver(plan.address, sink.port, sink.dscp, events)
+            receiver.Receiver(sink.address, sink.port, sink.dscp, events)
+        elif sink.adaptive_lanes:
+            video.Receiver(sink, events)
+        else:
+            silent_sinks.append(udp.sink(sink.address, sink.port))
     for transfer in plan.transfers:
         tcp.Sender(transfer, events, outcome)
     for stream in plan.streams:
         udp.Sender(stream, events, outcome)
+    for call in plan.videos:
+        video.Sender(call, events, outcome)
     for source in plan.mcp:
         sender.Sender(source, events, outcome)
 
     print("ready", flush=True)
     events.run(float(input()), plan.duration_s)
     outcome_path.write_text(json.dumps(vars(outcome)))
-    for sock in udp_sinks:
+    for sock in silent_sinks:
         sock.close()
 
 

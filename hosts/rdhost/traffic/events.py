@@ -17,6 +17,8 @@ class Events:
         self._timers: list[tuple[float, int, Action]] = []
         self._order = itertools.count()
         self._origin = 0.0
+        self.woke_s = 0.0
+        """When the timers that now run were found due. It spares them reading the clock."""
 
     def now(self) -> float:
         return time.monotonic() - self._origin
@@ -37,6 +39,7 @@ class Events:
         self._origin = time.monotonic() + start_unix_s - time.time()
         timers = self._timers
         while (now := self.now()) < duration_s:
+            self.woke_s = now
             while timers and timers[0][0] <= now:
                 heapq.heappop(timers)[2]()
             wake_s = min(timers[0][0], duration_s) if timers else duration_s

@@ -1,5 +1,6 @@
 """Greedy and sized TCP transfers. No payload is ever copied into or out of this process."""
 
+import math
 import os
 import select
 import socket
@@ -7,13 +8,17 @@ import struct
 from functools import cache
 from pathlib import Path
 
+from rdhost.traffic import ip
 from rdhost.traffic.events import Events
-from rdhost.traffic.plan import Outcome, Sink, Transfer
+from rdhost.traffic.plan import ECT1, Outcome, Sink, Transfer
 
-HEADER_BYTES = 40
+TCP_HEADER_BYTES = 20
 CHUNK_BYTES = 1 << 20
 READ_AT_BYTES = 1 << 17
 ECN_SETTING = Path("/proc/sys/net/ipv4/tcp_ecn")
+SO_MAX_PACING_RATE = 47
+# Any limit makes TCP pace by itself. This one is 8 Tbit/s.
+UNREACHABLE_RATE = struct.pack("Q", 10**12)
 _scratch = bytearray(4 * CHUNK_BYTES)
 
 
@@ -24,9 +29,10 @@ def _zeros() -> int:
     return descriptor
 
 
-def _socket(dscp: int) -> socket.socket:
-    sock = socket.socket(type=socket.SOCK_STREAM | socket.SOCK_NONBLOCK)
-    sock.setsockopt(socket.IPPROTO_IP, socket.IP_TOS, dscp << 2)
+def _socket(address: str, dscp: int, congestion_control: str | None) -> socket.socket:
+    sock = ip.open_socket(address, socket.SOCK_STREAM | socket.SOCK_NONBLOCK, dscp)
+    if congestion_control:
+        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_CONGESTION, congestion_control.encode())
     # Closing resets, so that a flow stops on time whatever its send buffer holds.
     sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
     return sock
@@ -50,10 +56,12 @@ class Sender:
     def _connect(self) -> None:
         transfer = self._transfer
         self._started_s = self._events.now()
-        self._socket = sock = _socket(transfer.dscp)
-        name = transfer.congestion_control.encode()
-        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_CONGESTION, name)
-        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, transfer.packet_bytes - HEADER_BYTES)
+        self._socket = sock = _socket(transfer.address, transfer.dscp, transfer.congestion_control)
+        segment_bytes = transfer.packet_bytes - ip.header_bytes(transfer.address) - TCP_HEADER_BYTES
+        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, segment_bytes)
+        # RFC 9331 expects a scalable sender to avoid bursts.
+        if transfer.ecn == ECT1:
+            sock.setsockopt(socket.SOL_SOCKET, SO_MAX_PACING_RATE, UNREACHABLE_RATE)
         # Linux has no socket option for ECN, but reads this setting only while it builds the SYN.
         if transfer.ecn:
             before = ECN_SETTING.read_text()
@@ -63,7 +71,10 @@ class Sender:
             ECN_SETTING.write_text(before)
         self._events.watch(sock, select.EPOLLOUT, self._write)
         if transfer.size_bytes is None:
-            self._events.at(transfer.stop_s, lambda: self._events.close(sock))
+            renewal_s = self._started_s + (transfer.renew_s or math.inf)
+            self._events.at(min(transfer.stop_s, renewal_s), lambda: self._events.close(sock))
+            if renewal_s < transfer.stop_s:
+                self._events.at(renewal_s, self._connect)
 
     def _write(self) -> None:
         count = min(self._left_bytes or CHUNK_BYTES, CHUNK_BYTES)
@@ -91,10 +102,10 @@ class Sender:
         self._events.close(self._socket)
 
 
-def listen(address: str, sink: Sink, events: Events) -> None:
-    listener = _socket(sink.dscp)
+def listen(sink: Sink, events: Events) -> None:
+    listener = _socket(sink.address, sink.dscp, sink.congestion_control)
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, READ_AT_BYTES)
-    listener.bind((address, sink.port))
+    listener.bind((sink.address, sink.port))
     listener.listen(socket.SOMAXCONN)
 
     def accept() -> None:

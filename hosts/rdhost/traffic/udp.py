@@ -1,12 +1,17 @@
-"""Constant-rate UDP: voice calls and floods."""
+"""UDP flows, and those among them that keep a constant rate: voice calls and floods."""
 
 import math
 import socket
 
+from rdhost.traffic import ip
 from rdhost.traffic.events import Events
-from rdhost.traffic.plan import Outcome, Stream
+from rdhost.traffic.plan import Datagrams, Outcome, Stream
 
-HEADER_BYTES = 28
+UDP_HEADER_BYTES = 8
+# Each payload starts with a tag: the flow's lane within its 5-tuple, then its sequence number.
+TAG_BYTES = 4
+SEQUENCE_BITS = 28
+LANES = 1 << 8 * TAG_BYTES - SEQUENCE_BITS
 # Wake-ups fall on a grid, so that streams share them. A finer one keeps a flood's bursts short.
 GRID_S = 0.001
 FLOOD_GRID_S = 0.00025
@@ -14,38 +19,68 @@ LATE_S = 0.020
 MAX_BURST = 64
 
 
-class Sender:
-    """Each payload starts with its sequence number."""
+def header_bytes(address: str) -> int:
+    """Of IP and UDP together."""
+    return ip.header_bytes(address) + UDP_HEADER_BYTES
 
+
+class Outlet:
+    """A flow's socket. It tags and counts datagrams, and changes its source port when due."""
+
+    def __init__(self, flow: Datagrams, events: Events, outcome: Outcome) -> None:
+        self._flow, self._events, self._outcome = flow, events, outcome
+        self._destination = flow.address, flow.port
+        self._socket = self._open()
+        self._opened_s = flow.start_s
+        self.sent = 0
+
+    def _open(self) -> socket.socket:
+        flow = self._flow
+        sock = ip.open_socket(flow.address, socket.SOCK_DGRAM, flow.dscp, flow.ecn)
+        if flow.source_port:
+            sock.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            sock.bind(("", flow.source_port))
+        return sock
+
+    def send(self, body: bytes, due_s: float) -> None:
+        flow = self._flow
+        if flow.renew_s is not None and due_s >= self._opened_s + flow.renew_s:
+            self._socket.close()
+            self._socket, self._opened_s = self._open(), due_s
+        tag = flow.lane << SEQUENCE_BITS | self.sent % (1 << SEQUENCE_BITS)
+        self._socket.sendto(tag.to_bytes(TAG_BYTES) + body, self._destination)
+        self.sent += 1
+        self._outcome.datagrams += 1
+        self._outcome.late_datagrams += self._events.woke_s - due_s > LATE_S
+
+
+class Sender:
     def __init__(self, stream: Stream, events: Events, outcome: Outcome) -> None:
-        self._stream, self._events, self._outcome = stream, events, outcome
-        self._grid_s = GRID_S if stream.interval_s >= GRID_S else FLOOD_GRID_S
-        self._padding = bytes(stream.packet_bytes - HEADER_BYTES - 4)
-        self._sent = 0
-        self._socket = socket.socket(type=socket.SOCK_DGRAM)
-        self._socket.setsockopt(socket.IPPROTO_IP, socket.IP_TOS, stream.dscp << 2)
+        self._stream, self._events = stream, events
+        self._outlet = Outlet(stream, events, outcome)
+        self._grid_s = GRID_S
+        if stream.interval_s < GRID_S:
+            self._grid_s = min(FLOOD_GRID_S, MAX_BURST * stream.interval_s)
+        self._padding = bytes(stream.packet_bytes - header_bytes(stream.address) - TAG_BYTES)
         events.at(stream.start_s, self._send)
 
     def _send(self) -> None:
-        stream, now = self._stream, self._events.now()
-        destination = stream.address, stream.port
+        stream, now = self._stream, self._events.woke_s
         for burst in range(MAX_BURST + 1):
-            due_s = stream.start_s + self._sent * stream.interval_s
+            due_s = stream.start_s + self._outlet.sent * stream.interval_s
             if due_s >= stream.stop_s:
                 return
             if due_s > now or burst == MAX_BURST:
                 break
-            self._socket.sendto(self._sent.to_bytes(4) + self._padding, destination)
-            self._sent += 1
-            self._outcome.datagrams += 1
-            self._outcome.late_datagrams += now - due_s > LATE_S
+            self._outlet.send(self._padding, due_s)
         # A stream that is behind goes to the back of the line, and so starves no other.
-        self._events.at(max(math.ceil(due_s / self._grid_s) * self._grid_s, now), self._send)
+        wake_s = math.ceil(due_s / self._grid_s) * self._grid_s
+        self._events.at(max(wake_s, math.nextafter(now, math.inf)), self._send)
 
 
 def sink(address: str, port: int) -> socket.socket:
     """Never read: the kernel discards what arrives, without answering that the port is closed."""
-    sock = socket.socket(type=socket.SOCK_DGRAM)
+    sock = ip.open_socket(address, socket.SOCK_DGRAM, 0)
     sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1)
     sock.bind((address, port))
     return sock

@@ -6,34 +6,21 @@ from functools import cached_property
 from typing import Any
 
 from rdctl.errors import UserError
-from rdctl.link_config import link_fault
 from rdctl.quantities import format_duration
 from rdctl.yamlfile import PlacedError
 from rdlab import metrics
-from rdlab.experiment import controls
-from rdlab.experiment.file import MAX_FLOWS, ON_LINKS, Group, Scenario
+from rdlab.experiment import controls, tuples
+from rdlab.experiment.file import ON_LINKS, Scenario
 from rdlab.experiment.goal import Goal
-from rdlab.links import Hop
-from rdlab.topology import Topology
+from rdlab.experiment.group import MAX_FLOWS, Group
+from rdlab.links import Hop, queue_fault
+from rdlab.topology import IPV6_MIN_MTU, Topology
 
 MAX_DURATION_S = 3600.0
 MAX_GROUPS = 64
-MAX_TRANSFERS = 500_000
 MAX_RTT_S = 2.0
 MIN_WINDOW_S = 1.0
-MIN_PACKET_BYTES = {"tcp": 128, "web": 128, "mcp": 64}
-
-_COMMON = {"kind", "source", "destination"}
-_OPTIONAL = {"service", "count", "start", "stop", "ramp", "rtt", "rtt_spread", "packet", "profile"}
-_OF_TCP = {"ecn", "cc_options", "flag_slow_start"}
-_KEYS = {
-    "tcp": ({"cc"}, _OF_TCP),
-    "mcp": (set(), set()),
-    "voice": (set(), set()),
-    "udp": ({"rate"}, set()),
-    "web": ({"cc", "per_second"}, {*_OF_TCP, "arrivals", "mean_bytes", "shape"}),
-}
-"""The keys that each kind of group needs, and those that it may have."""
+NQB = 45
 
 
 def spell_point(value: Any) -> str:
@@ -61,7 +48,25 @@ class Case:
 
     @cached_property
     def groups(self) -> dict[str, Group]:
-        return {name: group for name, group in self.scenario.traffic.items() if group.count}
+        """Those that have flows. One with a `dscp` has the class that the switches give it."""
+        groups = {name: group for name, group in self.scenario.traffic.items() if group.count}
+        for name, group in groups.items():
+            if group.dscp is not None:
+                groups[name] = group.model_copy(update={"service": self._class_of(group.dscp)})
+        return groups
+
+    def _class_of(self, dscp: int) -> str:
+        return "D" if dscp in self.topology.class_d else "R"
+
+    def dscp(self, group: Group) -> int:
+        if group.dscp is not None:
+            return group.dscp
+        return next(dscp for dscp in (0, NQB, *range(64)) if self._class_of(dscp) == group.service)
+
+    @cached_property
+    def tuple_owners(self) -> dict[str, str]:
+        """For each group that uses another's 5-tuples, that other group."""
+        return tuples.owners(self.groups)
 
     @cached_property
     def topology(self) -> Topology:
@@ -73,7 +78,8 @@ class Case:
             link.model_copy(update=changes) if base.is_managed(link) else link
             for link in base.links
         ]
-        return base.changed(links=links, mtu=scenario.mtu or base.mtu)
+        class_d = base.class_d if scenario.class_d is None else scenario.class_d
+        return base.changed(links=links, mtu=scenario.mtu or base.mtu, class_d=class_d)
 
     def settings(self) -> dict[str, Any]:
         """All that decides a run but its policy and seed, spelt as in a file."""
@@ -93,6 +99,22 @@ class Case:
         goals = (goal for goal in self.scenario.goals if goal.applies_at(self.point))
         return [each for goal in goals for each in goal.by_window(list(self.scenario.windows))]
 
+    def planned(self) -> dict[str, Any]:
+        """All that is needed to sum up its runs and judge them, in JSON's own types."""
+        return {
+            "name": self.name,
+            "family": self.family,
+            "point": self.point,
+            "description": self.scenario.description,
+            "settings": self.settings(),
+            "policies": list(dict.fromkeys(self.scenario.policies)),
+            "seeds": list(dict.fromkeys(self.scenario.seeds)),
+            "goals": [
+                goal.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+                for goal in self.goals
+            ],
+        }
+
     def every_goal(self) -> list[Goal]:
         return [each for goal in self.goals for each in goal.alternatives]
 
@@ -107,11 +129,13 @@ class Case:
             if name in ("R", "D"):
                 raise PlacedError(("traffic", name), "is the name of a class; rename the group")
             try:
-                _check_keys(group)
+                group.check_keys()
+                self._check_class(self.scenario.traffic[name])
                 self._check_group(group)
                 controls.check(group)
             except PlacedError as error:
                 raise PlacedError(("traffic", name, *error.place), str(error)) from None
+        tuples.check(self.groups)
         for goal in self.every_goal():
             self._check_goal(goal)
 
@@ -142,8 +166,21 @@ class Case:
                 raise PlacedError(["d"], fault)
             for hop in topology.managed_hops():
                 for d_s in (change.d for change in self.scenario.changes if change.d):
-                    if hop.queue and (fault := link_fault(dataclasses.replace(hop.queue, d_s=d_s))):
+                    if hop.queue and (
+                        fault := queue_fault(dataclasses.replace(hop.queue, d_s=d_s))
+                    ):
                         raise PlacedError(["changes"], fault)
+
+    def _check_class(self, group: Group) -> None:
+        if group.dscp is None:
+            if all(self._class_of(dscp) != group.service for dscp in range(64)):
+                raise PlacedError((), f"`class_d` leaves class {group.service} no DSCP; change it")
+        elif "service" in group.model_fields_set and self._class_of(group.dscp) != group.service:
+            raise PlacedError(
+                ["dscp"],
+                f"the switches put DSCP {group.dscp} in class {self._class_of(group.dscp)}; "
+                "remove `class`, or list class D's DSCPs in `class_d`",
+            )
 
     def _check_group(self, group: Group) -> None:
         hosts = self.topology.hosts
@@ -157,15 +194,17 @@ class Case:
         if group.rtt and not base_s - 1e-9 <= min(group.rtt) <= max(group.rtt) <= MAX_RTT_S:
             least = format_duration(base_s)
             raise PlacedError(["rtt"], f"must be from the path's own {least} to 2s")
-        least_bytes, mtu = MIN_PACKET_BYTES.get(str(group.kind), 32), self.topology.mtu
+        mtu, least_bytes = (
+            self.topology.mtu,
+            group.ip_header_bytes + group.sender.least_payload_bytes,
+        )
+        if group.ipv6 and mtu < IPV6_MIN_MTU:
+            raise PlacedError(["ipv6"], f"needs an MTU of {IPV6_MIN_MTU} or more; raise `mtu`")
         if group.packet and not least_bytes <= group.packet <= mtu:
             raise PlacedError(["packet"], f"must be from {least_bytes} bytes to the MTU of {mtu}")
         if group.start >= min(group.stop or MAX_DURATION_S, self.scenario.duration):
             raise PlacedError(["start"], "is not before the group's stop and the end of the run")
-        if (group.per_second or 0) * self.scenario.duration > MAX_TRANSFERS:
-            raise PlacedError(
-                ["per_second"], f"makes more than {MAX_TRANSFERS} transfers; lower it"
-            )
+        group.sender.check(self.scenario.duration, group.packet_bytes(mtu))
 
     def _check_goal(self, goal: Goal) -> None:
         other = goal.relative_to
@@ -187,19 +226,6 @@ class Case:
             owners = ["R", "D", *([] if name.link else scenario.traffic), ""]
         known = [name._replace(owner=o, link="" if of_switch else name.link) for o in owners]
         return None if name in known else f"choose from {', '.join(map(str, known))}"
-
-
-def _check_keys(group: Group) -> None:
-    def spelt(key: str) -> str:
-        return Group.model_fields[key].alias or key
-
-    needed, allowed = _KEYS[group.kind or "voice"]
-    for key in sorted(_COMMON | needed):
-        if getattr(group, key) is None:
-            example = ", such as `cc: reno`" if key == "cc" else ""
-            raise PlacedError((), f"'{spelt(key)}' is missing; add it{example}")
-    for key in sorted(group.model_fields_set - _COMMON - _OPTIONAL - needed - allowed):
-        raise PlacedError([spelt(key)], f"means nothing to {group.kind} traffic; remove it")
 
 
 def path(topology: Topology, group: Group) -> list[Hop]:

@@ -13,12 +13,14 @@ from rdctl import yamlfile
 from rdctl.errors import UserError
 from rdctl.yamlfile import PlacedError
 from rdlab.experiment.case import Case
-from rdlab.experiment.file import ON_LINKS, Experiment, Group, Scenario
+from rdlab.experiment.file import ON_LINKS, Experiment, Scenario
+from rdlab.experiment.group import Group
 from rdlab.topology import is_topology
 from rdlab.values import locate
 
 MAX_CASES = 1000
 SWEPT = ("target", "mtu", *ON_LINKS, "duration", "warmup")
+_CLASS_KEYS = {"service", "dscp"}
 
 
 def _given(model: yamlfile.Section) -> dict[str, Any]:
@@ -27,11 +29,15 @@ def _given(model: yamlfile.Section) -> dict[str, Any]:
 
 def _merge_group(base: Group, changes: Group) -> Group:
     """Options merge by key, but those of one congestion control do not pass to another."""
-    given = _given(base) | _given(changes)
-    if changes.cc in (None, base.cc) and base.cc_options:
-        given["cc_options"] = base.cc_options | changes.cc_options
-    elif not changes.cc_options:
+    old, new = _given(base), _given(changes)
+    given = old | new
+    if new.get("cc") in (None, old.get("cc")) and old.get("cc_options"):
+        given["cc_options"] = old["cc_options"] | new.get("cc_options", {})
+    elif not new.get("cc_options"):
         given.pop("cc_options", None)
+    # Either says which class it is, so the one that a case gives replaces the inherited other.
+    if len(named := new.keys() & _CLASS_KEYS) == 1:
+        given.pop((_CLASS_KEYS - named).pop(), None)
     return Group.model_construct(**given)
 
 
@@ -125,7 +131,14 @@ def load(
     name: str | Path, patterns: Sequence[str] = (), overrides: Mapping[str, Any] | None = None
 ) -> tuple[str, str, list[Case]]:
     """An experiment's name, its description, and those of its cases that match a pattern."""
-    document = yamlfile.read(locate(name))
+    return cases_of(yamlfile.read(locate(name)), patterns, overrides)
+
+
+def cases_of(
+    document: yamlfile.Document,
+    patterns: Sequence[str] = (),
+    overrides: Mapping[str, Any] | None = None,
+) -> tuple[str, str, list[Case]]:
     if is_topology(document) and "traffic" not in document.root.entries:
         raise document.error((), "this is a topology, not an experiment; use `rdlab up`")
     if document.root.data is None:

@@ -1,28 +1,24 @@
 """The format of an experiment file."""
 
-import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from rdctl.edge import Profile
 from rdctl.errors import UserError
 from rdctl.link_config import Ratio
-from rdctl.quantities import quoted
-from rdctl.units import Delay, Duration, NotBoolean, Rate
-from rdctl.yamlfile import PlacedError, Section
+from rdctl.units import ClassD, Delay, Duration, Rate
+from rdctl.yamlfile import Section
 from rdlab import topology
 from rdlab.experiment.goal import Goal, Policies
+from rdlab.experiment.group import Group
 from rdlab.links import QUEUE_KEYS, QueueOptions
 from rdlab.network.cabling import Target
 from rdlab.topology import Topology
 from rdlab.values import Fraction, Label, LinkDelay, Mtu, Prose, Version, locate
 
-MAX_FLOWS = 10_000
 MAX_SEEDS = 100
 MAX_WINDOWS = 8
-_PROFILE_MATCH = {"source", "destination", "protocol", "source_port", "destination_port"}
 
 
 def _topology(value: Any, info: ValidationInfo) -> Any:
@@ -35,20 +31,6 @@ def _topology(value: Any, info: ValidationInfo) -> Any:
     return topology.load(path)
 
 
-def _as_range(value: Any) -> Any:
-    if not isinstance(value, list) and len(re.findall(r"[0-9.]+(?:e-?[0-9]+)?", str(value))) < 2:
-        return [value, value]
-    if not isinstance(value, list) or len(value) != 2:
-        raise ValueError("give one time, or a range such as [104ms, 300ms]")
-    return value
-
-
-def _control(value: Any) -> Any:
-    if value is not None and not re.fullmatch(r"[A-Za-z0-9_.]{1,15}", str(value)):
-        raise ValueError(f"{quoted(value)} names no congestion control; try reno or rd_vegas")
-    return value
-
-
 def _seeds(value: Any) -> Any:
     if type(value) is not int:
         return value
@@ -57,54 +39,10 @@ def _seeds(value: Any) -> Any:
     return list(range(1, value + 1))
 
 
-def _upper(value: Any) -> Any:
-    return value.upper() if isinstance(value, str) else value
-
-
-def _as_profile(value: Any) -> Any:
-    if not isinstance(value, dict):
-        return value if value is None else {"rate": value}
-    for key in sorted(value.keys() & _PROFILE_MATCH):
-        raise PlacedError([key], "the lab matches each flow of the group by itself; remove it")
-    return value
-
-
 def _as_span(value: Any) -> Any:
     if not isinstance(value, list) or len(value) != 2:
         raise ValueError("give its start and its end, such as [25s, 50s]")
     return value
-
-
-class Group(Section):
-    """Flows that are alike. A case may give only the keys that it changes."""
-
-    kind: Literal["tcp", "voice", "udp", "web", "mcp"] | None = None
-    service: Annotated[Literal["R", "D"], BeforeValidator(_upper)] = Field(
-        default="R", alias="class"
-    )
-    source: Label | None = Field(default=None, alias="from")
-    destination: Label | None = Field(default=None, alias="to")
-    count: Annotated[int, Field(ge=0, le=MAX_FLOWS), NotBoolean] = 1
-    start: Delay = 0.0
-    stop: Duration | None = None
-    ramp: Delay = 1.0
-    rtt: Annotated[tuple[Duration, Duration], BeforeValidator(_as_range)] | None = None
-    rtt_spread: Literal["random", "even"] = "random"
-    packet: Annotated[int, Field(ge=32, le=9000)] | None = None
-    cc: Annotated[str | None, BeforeValidator(_control)] = None
-    cc_options: dict[str, Any] = Field(default={})
-    ecn: bool = False
-    flag_slow_start: bool = False
-    profile: Annotated[Profile | None, BeforeValidator(_as_profile)] = None
-    rate: Rate | None = None
-    per_second: Annotated[float, Field(gt=0, le=2000), NotBoolean] | None = None
-    arrivals: Literal["poisson", "pareto"] = "poisson"
-    mean_bytes: Annotated[int, Field(ge=100, le=10**9)] = 30_000
-    shape: Annotated[float, Field(gt=1)] = 1.3
-
-    @property
-    def greedy(self) -> bool:
-        return self.kind in ("tcp", "mcp")
 
 
 class Change(Section):
@@ -134,7 +72,9 @@ class Scenario(QueueOptions):
     duration: Duration = 30.0
     warmup: Delay = 5.0
     mtu: Mtu | None = None
+    class_d: ClassD | None = None
     rate: Rate | None = None
+    reverse_rate: Rate | None = None
     delay: LinkDelay | None = None
     loss: Fraction | None = None
     reverse_loss: Fraction | None = None
@@ -153,7 +93,7 @@ class Scenario(QueueOptions):
         raise ValueError("an experiment compares policies; write it like `policies: [rd]`")
 
 
-ON_LINKS = ("rate", "delay", "loss", "reverse_loss", *QUEUE_KEYS)
+ON_LINKS = ("rate", "reverse_rate", "delay", "loss", "reverse_loss", *QUEUE_KEYS)
 """The keys of a scenario that it sets on every managed link."""
 
 

@@ -1,21 +1,22 @@
 """The flows of a run, drawn from its seed and from nothing else, so every policy gets the same."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from random import Random
 
-from rdctl.model import ETHERNET_HEADER_BYTES
-from rdhost.traffic.plan import Plan, Protocol, Sink, Source, Stream, Transfer
+from rdhost.traffic.plan import Plan, Sink, Source
 from rdlab.experiment.case import Case, base_rtt_s, path
-from rdlab.experiment.file import Group
+from rdlab.experiment.group import MAX_FLOWS, Group
+from rdlab.experiment.kinds import Kind, OverUdp, Slot
 from rdlab.links import Hop
 from rdlab.topology import HostProfile
 
-# Each flow has its own destination port, below the range from which Linux picks source ports.
+# Each 5-tuple has its own destination port, and each flow a spare port. The source ports of shared
+# 5-tuples come before those. All are below the range from which Linux picks source ports.
 FIRST_PORT = 10_000
-DSCPS = {"R": 0, "D": 45}
-VOICE_PACKET_BYTES = 72
-VOICE_INTERVAL_S = 0.020
+FIRST_SPARE_PORT = FIRST_PORT + MAX_FLOWS
+SHARED_SOURCE_PORT = 9_000
 
 
 @dataclass(frozen=True)
@@ -24,24 +25,11 @@ class Flow:
 
     group: str
     port: int
+    """FIRST_PORT plus its place among the flows, unless it shares an earlier flow's 5-tuple."""
     rtt_s: float
     start_s: float
     stop_s: float
-
-
-def _pareto(random: Random, mean: float, shape: float) -> float:
-    return mean * (shape - 1) / shape * random.paretovariate(shape)
-
-
-def _arrivals(group: Group, stop_s: float, random: Random) -> Iterator[float]:
-    assert group.per_second
-    gap_s, now_s = 1 / group.per_second, group.start
-    while True:
-        poisson = group.arrivals == "poisson"
-        now_s += random.expovariate(1 / gap_s) if poisson else _pareto(random, gap_s, group.shape)
-        if now_s >= stop_s:
-            return
-        yield now_s
+    lane: int = 0
 
 
 def _rtt_s(group: Group, number: int, random: Random) -> float | None:
@@ -51,84 +39,102 @@ def _rtt_s(group: Group, number: int, random: Random) -> float | None:
     return group.rtt[0] + (group.rtt[1] - group.rtt[0]) * share
 
 
+def delaying_hop(hops: list[Hop]) -> Hop:
+    """Where a flow's own delay is added: on a link that is emulated already."""
+    return max(hops, key=lambda hop: (hop.link.delay, hop.queue is not None))
+
+
 class Traffic:
-    def __init__(self, case: Case, seed: int, controls: Mapping[str, str] | None = None) -> None:
-        """`controls` has, by group, the name to select if it is not the group's `cc`."""
+    def __init__(
+        self,
+        case: Case,
+        seed: int,
+        controls: Mapping[str, str] | None = None,
+        l4s: Collection[str] = (),
+    ) -> None:
+        """`controls` has, by group, the name to select if it is not the group's `cc`.
+
+        The groups in `l4s` cross a link whose low-latency class is chosen by ECT(1).
+        """
         self.case = case
-        self._controls = controls or {}
+        self._controls, self._l4s = controls or {}, l4s
         self.profiles: dict[str, HostProfile] = {}
         self.flows: list[Flow] = []
         self.plans: dict[str, Plan] = {}
         """By host."""
         self.flow_delays: dict[str, dict[int, float]] = {}
         self.transfers: dict[str, list[float]] = {}
-        """By web group, the start of each transfer."""
-        for name, group in case.groups.items():
+        """By group, the start of each transfer of a set size."""
+        self._sinks: dict[int, Sink] = {}
+        self._lanes = Counter[int]()
+        for name in sorted(case.groups, key=lambda name: name in case.tuple_owners):
             # A generator for each group: changing one group leaves the others' flows alone.
-            self._add(name, group, Random(f"{seed} {name}"))
+            self._add(name, case.groups[name], Random(f"{seed} {name}"))
 
     def _plan(self, host: str | None) -> Plan:
         assert host
-        address = self.case.topology.addresses[host].ip
-        return self.plans.setdefault(host, Plan(address, self.case.scenario.duration))
+        return self.plans.setdefault(host, Plan(self.case.scenario.duration))
+
+    def _sender(self, name: str, group: Group) -> Kind:
+        sender = group.sender
+        if name in self._controls:
+            return sender.model_copy(update={"cc": self._controls[name]})
+        wants_low_latency = isinstance(sender, OverUdp) and group.service == "D"
+        if wants_low_latency and name in self._l4s and "ecn" not in sender.model_fields_set:
+            return sender.model_copy(update={"ecn": "ect1"})
+        return sender
 
     def _add(self, name: str, group: Group, random: Random) -> None:
-        hops = path(self.case.topology, group)
+        sender, hops = self._sender(name, group), path(self.case.topology, group)
         duration_s = self.case.scenario.duration
         stop_s = min(group.stop or duration_s, duration_s)
-        ramp_s = min(group.ramp, (stop_s - group.start) / 2)
-        if group.kind == "voice":
-            ramp_s = max(ramp_s, VOICE_INTERVAL_S)
-        flows = []
+        ramp_s = max(min(group.ramp, (stop_s - group.start) / 2), sender.least_ramp_s())
+        owners = [flow for flow in self.flows if flow.group == self.case.tuple_owners.get(name)]
+        slots = []
         for number in range(group.count):
-            port = FIRST_PORT + len(self.flows) + number
-            rtt_s = _rtt_s(group, number, random) or base_rtt_s(hops)
-            flows.append(Flow(name, port, rtt_s, group.start + random.uniform(0, ramp_s), stop_s))
-            self._lengthen(hops, flows[-1])
-            self._receive(group, port)
-            self._tag(group, flows[-1])
-        self.flows += flows
-        if group.kind != "web":
-            for flow in flows:
-                self._send(group, flow, flow.start_s)
-            return
-        self.transfers[name] = list(_arrivals(group, stop_s, random))
-        for start_s in self.transfers[name]:
-            size_bytes = round(_pareto(random, group.mean_bytes, group.shape))
-            self._send(group, random.choice(flows), start_s, max(size_bytes, 1))
+            if owners:
+                port, rtt_s = owners[number].port, owners[number].rtt_s
+            else:
+                port = FIRST_PORT + len(self.flows)
+                rtt_s = _rtt_s(group, number, random) or base_rtt_s(hops)
+            start_s = group.start + random.uniform(0, ramp_s)
+            flow = Flow(name, port, rtt_s, start_s, stop_s, self._lanes[port])
+            slots.append(self._slot(group, sender, flow))
+            self.flows.append(flow)
+            self._lanes[port] += 1
+            self._lengthen(hops, flow)
+            self._tag(group, flow)
+        plan = self._plan(group.source)
+        before = len(plan.transfers)
+        sender.send(slots, group.start, random, plan)
+        self.transfers[name] = [t.start_s for t in plan.transfers[before:] if t.size_bytes]
+
+    def _slot(self, group: Group, sender: Kind, flow: Flow) -> Slot:
+        case = self.case
+        address = case.topology.addresses[str(group.destination)].address(group.ipv6)
+        dscp = case.dscp(group)
+        if flow.port not in self._sinks:
+            self._sinks[flow.port] = sender.sink(Sink(address, flow.port, sender.protocol, dscp))
+            self._plan(group.destination).sinks.append(self._sinks[flow.port])
+        packet_bytes = group.packet_bytes(case.topology.mtu)
+        shared = flow.group in {*case.tuple_owners, *case.tuple_owners.values()}
+        return Slot(
+            Source(address, flow.port, dscp, packet_bytes, flow.start_s, flow.stop_s),
+            self._sinks[flow.port],
+            flow.lane,
+            source_port=SHARED_SOURCE_PORT if shared else 0,
+            spare_port=FIRST_SPARE_PORT + len(self.flows),
+        )
 
     def _lengthen(self, hops: list[Hop], flow: Flow) -> None:
-        """Adds half of the missing RTT each way, on a link that is emulated already."""
+        """Adds half of the missing RTT each way."""
         if (extra_s := (flow.rtt_s - base_rtt_s(hops)) / 2) > 1e-9:
-            hop = max(hops, key=lambda hop: (hop.link.delay, hop.queue is not None))
-            for way in (hop, self.case.topology.hops[hop.receiver][hop.sender]):
+            hop = delaying_hop(hops)
+            for way in (hop, self.case.topology.reverse(hop)):
                 self.flow_delays.setdefault(way.name, {})[flow.port] = extra_s
-
-    def _receive(self, group: Group, port: int) -> None:
-        protocol: Protocol = "tcp" if group.cc else "mcp" if group.kind == "mcp" else "udp"
-        self._plan(group.destination).sinks.append(Sink(port, protocol, DSCPS[group.service]))
 
     def _tag(self, group: Group, flow: Flow) -> None:
         if group.profile:
             given = group.profile.model_dump(mode="json", exclude_unset=True)
             match = {"host": group.source, "destination_port": flow.port}
             self.profiles[f"{flow.group}.{flow.port}"] = HostProfile.model_validate(given | match)
-
-    def packet_bytes(self, group: Group) -> int:
-        return group.packet or (
-            VOICE_PACKET_BYTES if group.kind == "voice" else self.case.topology.mtu
-        )
-
-    def _send(self, group: Group, flow: Flow, start_s: float, size: int | None = None) -> None:
-        plan, packet_bytes = self._plan(group.source), self.packet_bytes(group)
-        address, dscp = self._plan(group.destination).address, DSCPS[group.service]
-        source = address, flow.port, dscp, packet_bytes, start_s, flow.stop_s
-        if group.cc:
-            control = self._controls.get(flow.group, group.cc)
-            plan.transfers.append(Transfer(*source, control, group.ecn, size))
-        elif group.kind == "mcp":
-            plan.mcp.append(Source(*source))
-        else:
-            frame_bits = 8 * (packet_bytes + ETHERNET_HEADER_BYTES)
-            interval_s = frame_bits / group.rate if group.rate else VOICE_INTERVAL_S
-            plan.streams.append(Stream(*source, interval_s))

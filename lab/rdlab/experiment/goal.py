@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from rdctl.link_config import Policy
 from rdctl.yamlfile import PlacedError, Section
 from rdlab import metrics
+from rdlab.peers import Policy
 
 Amount = Any
 """Its unit is that of the goal's figure, so it is read once that is known."""

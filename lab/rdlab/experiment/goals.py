@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from rdlab import metrics
-from rdlab.experiment.case import Case
 from rdlab.experiment.goal import Goal
 
+Planned = Mapping[str, Any]
+"""A case as `Case.planned` gives it, and results.json holds it."""
 Summaries = Mapping[str, Mapping[str, Any]]
 """By case, then by policy."""
 
@@ -19,12 +20,12 @@ def _mean(summaries: Summaries, case: str, policy: str, figure: str) -> float | 
     return float(summary["figures"][figure]["mean"])
 
 
-def _judge(goal: Goal, policy: str, case: Case, summaries: Summaries) -> dict[str, Any]:
-    value, subject = _mean(summaries, case.name, policy, goal.figure), goal.figure
+def _judge(goal: Goal, policy: str, case: Planned, summaries: Summaries) -> dict[str, Any]:
+    value, subject = _mean(summaries, case["name"], policy, goal.figure), goal.figure
     if other := goal.relative_to:
         # A case with the same sweep is compared point by point.
-        name = other.case or case.name
-        name = name + case.suffix if name + case.suffix in summaries else name
+        name, suffix = other.case or case["name"], case["name"].removeprefix(case["family"])
+        name = name + suffix if name + suffix in summaries else name
         base = _mean(summaries, name, other.policy or policy, other.figure or goal.figure)
         subject += " / " + " ".join(filter(None, (other.case, other.policy, other.figure)))
         if value is None or base is None:
@@ -55,16 +56,16 @@ def _judge(goal: Goal, policy: str, case: Case, summaries: Summaries) -> dict[st
     return verdict
 
 
-def judge(case: Case, summaries: Summaries) -> list[dict[str, Any]]:
+def judge(case: Planned, summaries: Summaries) -> list[dict[str, Any]]:
     """A goal that names no policy is for `rd`, or for every policy of a case without it.
 
     `met` is None where a figure that the goal needs has no valid run.
     """
-    ran = case.scenario.policies
+    ran = case["policies"]
     unnamed = ["rd"] if "rd" in ran else ran
     return [
         _judge(goal, policy, case, summaries)
-        for goal in case.goals
+        for goal in map(Goal.model_validate, case["goals"])
         for policy in goal.policy or unnamed
         if policy in ran
     ]

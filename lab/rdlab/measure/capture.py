@@ -8,17 +8,32 @@ import mmap
 import socket
 import struct
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-_ETH_P_ALL, _ETH_P_IP = 0x0003, 0x0800
+from rdhost.traffic.udp import SEQUENCE_BITS
+
+_ETH_P_ALL, _ETH_P_IP, _ETH_P_IPV6 = 0x0003, 0x0800, 0x86DD
 _SOL_PACKET = 263
 _PACKET_RX_RING, _PACKET_STATISTICS, _PACKET_VERSION = 5, 6, 10
 _TPACKET_V2 = 1
-_SLOT_BYTES = 128
-_BLOCK_BYTES = 1 << 16
-_IP, _L4 = 80, 100
+# A slot ends with the checksum of a TCP header over IPv6. A block is whole slots and whole pages.
+_SLOT_BYTES = 144
+_BLOCK_BYTES = 63 * 4096
+_IP = 80
+_L4, _L4_OVER_IPV6 = _IP + 20, _IP + 40
+
+
+def _transport(prefix: str, offset: int) -> dict[str, tuple[str, int]]:
+    return {
+        f"{prefix}source_port": (">u2", offset),
+        f"{prefix}destination_port": (">u2", offset + 2),
+        f"{prefix}tcp_sequence": (">u4", offset + 4),
+        f"{prefix}udp_tag": (">u4", offset + 8),
+    }
+
 
 _FIELDS = {
     "status": ("=u4", 0),
@@ -27,13 +42,14 @@ _FIELDS = {
     "nanoseconds": ("=u4", 20),
     "direction": ("u1", 42),
     "ether_type": (">u2", _IP - 2),
-    "tos": ("u1", _IP + 1),
+    "ecn_byte": ("u1", _IP + 1),
     "identification": (">u2", _IP + 4),
     "protocol": ("u1", _IP + 9),
-    "source_port": (">u2", _L4),
-    "destination_port": (">u2", _L4 + 2),
-    "tcp_sequence": (">u4", _L4 + 4),
-    "udp_sequence": (">u4", _L4 + 8),
+    **_transport("", _L4),
+    "ipv6_protocol": ("u1", _IP + 6),
+    # IPv6 has no identification. TCP's checksum covers its timestamp, so it serves as one.
+    "ipv6_identification": (">u2", _L4_OVER_IPV6 + 16),
+    **_transport("ipv6_", _L4_OVER_IPV6),
 }
 _SLOT = np.dtype(
     {
@@ -48,15 +64,20 @@ PACKET = np.dtype(
     [
         ("time_s", "f8"),
         ("key", "u8"),
-        ("frame_bytes", "i4"),
-        ("source_port", "i4"),
-        ("destination_port", "i4"),
-        ("outgoing", "?"),
-        ("marked", "?"),
+        ("serial", "i8"),
+        ("frame_bytes", "u2"),
+        ("source_port", "u2"),
+        ("destination_port", "u2"),
+        ("lane", "u1"),
+        ("flags", "u1"),
     ],
     align=True,
 )
-"""`key` is the same at both ends. With the IP identification in it, a retransmission's differs."""
+"""`key` is the same at both ends. With the IP identification in it, a retransmission's differs.
+
+`lane` tells apart UDP flows that share a 5-tuple. `serial` is for the reader to fill in.
+"""
+OUTGOING, MARKED = 1, 2
 Packets = NDArray[np.void]
 
 
@@ -106,18 +127,30 @@ class Capture:
 
 
 def _decode(slots: NDArray[np.void], origin_unix_s: int) -> Packets:
-    tcp = slots["protocol"] == socket.IPPROTO_TCP
+    ipv6 = slots["ether_type"] == _ETH_P_IPV6
+    any_ipv6 = ipv6.any()
+
+    def field(name: str) -> NDArray[np.unsignedinteger[Any]]:
+        return np.where(ipv6, slots[f"ipv6_{name}"], slots[name]) if any_ipv6 else slots[name]
+
+    protocol = field("protocol")
+    tcp = protocol == socket.IPPROTO_TCP
+    tags = np.where(tcp, 0, field("udp_tag"))
     packets = np.empty(len(slots), PACKET)
     packets["time_s"] = slots["seconds"] - float(origin_unix_s) + slots["nanoseconds"] * 1e-9
+    packets["frame_bytes"] = slots["frame_bytes"]
+    packets["source_port"] = field("source_port")
+    packets["destination_port"] = field("destination_port")
     packets["key"] = (
-        slots["destination_port"].astype("u8") << np.uint64(48)
-        | slots["identification"].astype("u8") << np.uint64(32)
-        | np.where(tcp, slots["tcp_sequence"], slots["udp_sequence"])
+        packets["destination_port"].astype("u8") << np.uint64(48)
+        | field("identification").astype("u8") << np.uint64(32)
+        | np.where(tcp, field("tcp_sequence"), tags)
     )
-    for name in ("frame_bytes", "source_port", "destination_port"):
-        packets[name] = slots[name]
-    packets["outgoing"] = slots["direction"] == socket.PACKET_OUTGOING
-    packets["marked"] = slots["tos"] & 3 == 3
-    transport = tcp | (slots["protocol"] == socket.IPPROTO_UDP)
-    wanted: Packets = packets.compress(transport & (slots["ether_type"] == _ETH_P_IP))
+    packets["lane"] = tags >> SEQUENCE_BITS
+    ce = np.where(ipv6, np.uint8(0x30), np.uint8(0x03))
+    packets["flags"] = np.uint8(MARKED) * (slots["ecn_byte"] & ce == ce) | np.uint8(OUTGOING) * (
+        slots["direction"] == socket.PACKET_OUTGOING
+    )
+    transport = tcp | (protocol == socket.IPPROTO_UDP)
+    wanted: Packets = packets.compress(transport & (ipv6 | (slots["ether_type"] == _ETH_P_IP)))
     return wanted

@@ -1,11 +1,14 @@
-"""Puts in place the eBPF programs that a case's hosts need, until a stack is closed."""
+"""Puts in place the eBPF programs and filters that a case's hosts need."""
 
 from contextlib import ExitStack
 
 from rdhost import markers
 from rdhost.controls import private
+from rdhost.traffic.plan import ECT1
 from rdlab.experiment import controls
 from rdlab.experiment.case import Case
+from rdlab.experiment.flows import Traffic
+from rdlab.network import netns, qdiscs
 from rdlab.network.lab import Lab
 
 
@@ -15,9 +18,9 @@ def load_controls(case: Case, stack: ExitStack) -> dict[str, str]:
     names = {}
     for name, group in case.groups.items():
         if controls.is_ours(group):
-            options = controls.options(group)
-            if (key := f"{group.cc} {options}") not in loaded:
-                loaded[key] = stack.enter_context(private(str(group.cc), options))
+            control, options = str(controls.tcp(group).cc), controls.options(group)
+            if (key := f"{control} {options}") not in loaded:
+                loaded[key] = stack.enter_context(private(control, options))
             names[name] = loaded[key]
     return names
 
@@ -27,3 +30,15 @@ def attach_markers(case: Case, lab: Lab) -> None:
     for host, marker in sorted(set().union(*map(controls.markers, case.groups.values()))):
         with lab.inside(host):
             markers.attach(marker, ["eth0"])
+
+
+def rewrite_ecn(traffic: Traffic, lab: Lab) -> None:
+    """Makes the hosts send ECT(1) for the TCP groups that ask for it."""
+    spans: dict[str, list[range]] = {}
+    for name, group in traffic.case.groups.items():
+        if controls.tcp(group).codepoint == ECT1:
+            first = min(flow.port for flow in traffic.flows if flow.group == name)
+            spans.setdefault(str(group.source), []).append(range(first, first + group.count))
+    for host, ports in spans.items():
+        with lab.inside(host):
+            netns.tc(qdiscs.ect1("eth0", ports))

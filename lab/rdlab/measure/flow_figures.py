@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rdlab.experiment.flows import FIRST_PORT
+from rdlab.experiment.kinds import Voice, Web
 from rdlab.measure.mos import mos
 from rdlab.measure.tally import WAIT_EDGES_S, Tally
 from rdlab.measure.timeline import BIN_S, Floats, bin_of
@@ -46,27 +47,26 @@ class FlowFigures:
 
     def of(self, members: list[int]) -> dict[str, float]:
         tally, window, groups = self._tally, self._window, self._timeline.groups
-
-        def of_kind(*kinds: str) -> list[int]:
-            return [index for index in members if groups[index].kind in kinds]
-
         sent, delivered = self._total(tally.sent, members), self._total(tally.delivered, members)
         seconds = BIN_S * (window.stop - window.start)
+        transfers = [i for i in members if isinstance(groups[i].sender, Web)]
+        lasting = [i for i in members if i not in transfers]
         figures = {
-            **self._rates([i for i in members if groups[i].greedy] or of_kind("voice", "udp")),
+            **self._rates([i for i in members if groups[i].greedy] or lasting),
             "throughput": 8 * self._total(tally.bytes, members) / seconds,
             **{f"wait_{name}": wait_s for name, wait_s in self._waits(members).items()},
             "loss": over(sent - delivered, sent),
             "marked": over(self._total(tally.marked, members), delivered),
+            "reordered": over(self._total(tally.reordered, members), delivered),
         }
         if all(groups[index].service == "D" for index in members):
             figures["late"] = over(self._total(tally.late, members), delivered)
         if (level_s := self._timeline.scenario.wait_level) and delivered:
             figures["recovery"] = self._recovery(members, level_s)
-        if voices := of_kind("voice"):
+        if voices := [i for i in members if isinstance(groups[i].sender, Voice)]:
             figures["mos"] = self._mos(voices)
-        if webs := of_kind("web"):
-            figures |= self._web(webs)
+        if transfers:
+            figures |= self._web(transfers)
         return figures
 
     def queue(self, members: list[int], rate_bps: float) -> dict[str, float]:

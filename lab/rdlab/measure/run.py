@@ -3,13 +3,14 @@
 import json
 import math
 import os
+import platform
 import sys
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from rdctl import control
 from rdctl.errors import UserError
@@ -17,9 +18,10 @@ from rdctl.model import SwitchPlan
 from rdctl.policies import POLICIES
 from rdctl.quantities import format_duration
 from rdhost.traffic.plan import Outcome
-from rdlab.experiment.case import Case
+from rdlab import virtual
+from rdlab.experiment.case import Case, path
 from rdlab.experiment.file import Change
-from rdlab.experiment.flows import Traffic
+from rdlab.experiment.flows import Traffic, delaying_hop
 from rdlab.measure import endpoints
 from rdlab.measure.capture import Capture, join
 from rdlab.measure.figures import Analysis
@@ -27,10 +29,12 @@ from rdlab.measure.tally import Tally
 from rdlab.measure.timeline import BIN_S, Timeline
 from rdlab.measure.validity import Health
 from rdlab.measure.witness import Witness
-from rdlab.network import interfaces
+from rdlab.network import interfaces, latency, qdiscs
+from rdlab.network.cabling import FlowDelays
 from rdlab.network.lab import Lab
 from rdlab.network.process import Process
 from rdlab.network.scheduling import renice, waited_s
+from rdlab.peers import PEERS
 
 TRAFFIC_NICE = -12
 POLL_S = 0.2
@@ -45,41 +49,62 @@ def run(
 ) -> dict[str, Any]:
     """`progress` is told the seconds of traffic so far. A failed or invalid run leaves `logs`."""
     with ExitStack() as stack:
-        traffic = Traffic(case, seed, endpoints.load_controls(case, stack))
+        traffic = Traffic(case, seed, endpoints.load_controls(case, stack), _l4s(case, policy))
         timeline = Timeline(traffic, policy)
-        lab = Lab(timeline.topology, case.scenario.target, flow_delays=traffic.flow_delays)
-        stack.enter_context(lab)
+        lab = stack.enter_context(_lab(timeline))
         endpoints.attach_markers(case, lab)
+        endpoints.rewrite_ecn(traffic, lab)
         try:
             result = _Run(lab, timeline, stack).measure(progress)
-        except UserError as error:
-            where = _save_logs(lab, logs)
-            raise UserError(f"{error}\n{where}; the same command resumes.") from None
+        except UserError:
+            _save_logs(lab, logs)
+            raise
         if result["faults"]:
             _save_logs(lab, logs)
-    return {"case": case.name, "policy": policy, "seed": seed, **result}
+    clock = {"clock": "virtual" if virtual.in_guest() else "real", "kernel": platform.release()}
+    return {"case": case.name, "policy": policy, "seed": seed, **clock, **result}
 
 
-def _save_logs(lab: Lab, logs: Path) -> str:
-    """Says where they are. A run, or the cause of its failure, matters more than its logs."""
-    try:
+def _l4s(case: Case, policy: str) -> list[str]:
+    topology = case.topology.with_policy(policy)
+    return [
+        name
+        for name, group in case.groups.items()
+        for hop in path(topology, group)
+        if hop.queue and hop.runs_peer and PEERS[hop.queue.policy].l4s
+    ]
+
+
+def _lab(timeline: Timeline) -> Lab:
+    topology, target = timeline.topology, timeline.scenario.target
+    latency_s, flow_delays = 0.0, cast(FlowDelays, timeline.traffic.flow_delays)
+    if virtual.in_guest():
+        paths = {
+            flow.port: latency.Path(hops := timeline.paths[group], delaying_hop(hops))
+            for flow, group in zip(timeline.traffic.flows, timeline.group_of, strict=True)
+        }
+        latency_s, flow_delays = latency.absorb(
+            topology, target, flow_delays, paths, _packets_per_s(timeline)
+        )
+    return Lab(topology, target, flow_delays=flow_delays, latency_s=latency_s)
+
+
+def _save_logs(lab: Lab, logs: Path) -> None:
+    """A run, or the cause of its failure, matters more than its logs."""
+    with suppress(OSError):
         lab.save_logs(logs)
-    except OSError as error:
-        return f"The logs could not be saved ({error.strerror})"
-    return f"The logs are in {logs}"
 
 
-def _slots(timeline: Timeline) -> int:
-    """Room for a second of one host's data and acknowledgements."""
-    traffic = timeline.traffic
-    datagrams = sum(1 / s.interval_s for plan in traffic.plans.values() for s in plan.streams)
-    segments = max(
-        min(hop.link.rate or math.inf for hop in hops) / (8 * traffic.packet_bytes(group))
-        if group.cc or group.greedy
-        else 0
-        for group, hops in zip(timeline.groups, timeline.paths, strict=True)
-    )
-    return int(min(MIN_SLOTS + datagrams + 2 * segments, MAX_SLOTS))
+def _packets_per_s(timeline: Timeline) -> float:
+    """About the most data and acknowledgements that one host or port sees."""
+    datagrams = segments = 0.0
+    for group, hops in zip(timeline.groups, timeline.paths, strict=True):
+        packet_bytes = group.packet_bytes(timeline.topology.mtu)
+        if per_flow := group.sender.packets_per_s(packet_bytes):
+            datagrams += group.count * per_flow
+        else:
+            segments = max(segments, min(hop.rate or math.inf for hop in hops) / (8 * packet_bytes))
+    return datagrams + 2 * segments
 
 
 class _Run:
@@ -90,12 +115,16 @@ class _Run:
         stack.callback(renice, 0, os.getpriority(os.PRIO_PROCESS, 0))
         renice(0, TRAFFIC_NICE)
         self._agents = [self._start_agent(host) for host in timeline.traffic.plans]
-        pairs = [(hops[0].sender, hops[-1].receiver) for hops in timeline.paths]
+        pairs = [(str(g.source), str(g.destination), g.ipv6) for g in timeline.groups]
         interfaces.pin_neighbours(lab.topology, lab.claim, pairs)
+        # A capture has room for a second, or else is emptied whenever it may be half full.
+        packets_per_s = _packets_per_s(timeline)
+        slots = int(min(MIN_SLOTS + packets_per_s, MAX_SLOTS))
+        self._poll_s = min(POLL_S, slots / 2 / packets_per_s)
         self._captures = []
         for host in timeline.traffic.plans:
             with lab.inside(host):
-                capture = stack.enter_context(closing(Capture("eth0", _slots(timeline))))
+                capture = stack.enter_context(closing(Capture("eth0", slots)))
             self._captures.append(capture)
         for agent in self._agents:
             agent.wait_until_ready()
@@ -120,7 +149,7 @@ class _Run:
         changes = sorted(scenario.changes, key=lambda change: change.at)
         self._play(timeline.window.start * BIN_S, changes, progress)
         stats, cpu_s, since_s = self._lab.emulation_stats(), self._cpu_s(), self._now()
-        waits_s = self._waited_s()
+        waits_s, peer_drops = self._waited_s(), self._peer_drops()
         # The agents' use of the processor must be read while they still run.
         self._play(scenario.duration - BIN_S, changes, progress)
         elapsed_s = max(self._now() - since_s, BIN_S)
@@ -130,13 +159,20 @@ class _Run:
         )
         self._drain()
         outcomes = self._outcomes()
-        health = replace(self._health(outcomes, stats), cpu=cpu, kept_waiting=kept_waiting)
+        health = self._health(outcomes, stats, self._peer_drops() - peer_drops)
+        # On the virtual clock, computing takes no time.
+        if not virtual.in_guest():
+            health = replace(health, cpu=cpu, kept_waiting=kept_waiting)
 
         result = Analysis(self._tally, [c for o in outcomes for c in o.completions]).result()
         hops = timeline.loaded_hops()
         result["figures"] |= self._witness.figures(hops[0])
         result["switch_word"] = {hop.name: self._witness.series(hop) for hop in hops}
         return {"faults": health.faults(), **result, "health": asdict(health)}
+
+    def _peer_drops(self) -> int:
+        has_peer = any(hop.runs_peer for hop in self._lab.topology.managed_hops())
+        return qdiscs.peer_drops(self._lab.namespace()) if has_peer else 0
 
     def _cpu_s(self) -> dict[str, float]:
         used_s = {process.title: process.cpu_s() for process in self._lab.processes}
@@ -147,7 +183,7 @@ class _Run:
 
     def _play(self, end_s: float, changes: list[Change], progress: Callable[[float], None]) -> None:
         while (now := self._now()) < end_s:
-            wake_s = min(now + POLL_S, end_s, *(change.at for change in changes[:1]))
+            wake_s = min(now + self._poll_s, end_s, *(change.at for change in changes[:1]))
             time.sleep(max(wake_s - now, 0))
             while changes and changes[0].at <= self._now():
                 self._set(changes.pop(0))
@@ -158,7 +194,7 @@ class _Run:
                     raise process.failure()
 
     def _set(self, change: Change) -> None:
-        queues = (hop.queue for hop in self._lab.topology.managed_hops())
+        queues = (hop.queue for hop in self._lab.topology.managed_hops() if hop.controlled)
         policies = [POLICIES[queue.policy] for queue in queues if queue]
         values = {}
         if change.k and any(policy.uses_k for policy in policies):
@@ -187,7 +223,7 @@ class _Run:
         while self._now() < max(
             end_s + max(SwitchPlan.period_s, quiet_s), self._tally.last_arrival_s + quiet_s
         ):
-            time.sleep(QUIET_S / 2)
+            time.sleep(min(QUIET_S / 2, self._poll_s))
             self._poll()
         self._poll()
         self._show()
@@ -202,12 +238,15 @@ class _Run:
             )
         return outcomes
 
-    def _health(self, outcomes: list[Outcome], before: dict[str, dict[str, float]]) -> Health:
+    def _health(
+        self, outcomes: list[Outcome], before: dict[str, dict[str, float]], peer_drops: int
+    ) -> Health:
         tally, timeline = self._tally, self._timeline
         sent = tally.sent[:, timeline.window].sum(axis=1)
         lost = sent.sum() - tally.delivered[:, timeline.window].sum()
         by_chance = sent @ [sum(hop.loss for hop in hops) for hops in timeline.paths]
-        explained = self._witness.drops(timeline.scenario.warmup) + by_chance + 5 * by_chance**0.5
+        explained = self._witness.drops(timeline.scenario.warmup) + peer_drops
+        explained += by_chance + 5 * by_chance**0.5
         emulation = {
             name: {
                 key: value - (before.get(name, {}).get(key, 0) if key.endswith("frames") else 0)

@@ -7,8 +7,10 @@ Records are picked with `compress` and `take`, which copy them whole; indexing g
 import numpy as np
 from numpy.typing import NDArray
 
+from rdhost.traffic.udp import LANES
 from rdlab.experiment.flows import FIRST_PORT
-from rdlab.measure.capture import PACKET, Packets
+from rdlab.measure.capture import MARKED, OUTGOING, PACKET, Packets, join
+from rdlab.measure.order import Order
 from rdlab.measure.timeline import BIN_S, Floats, Timeline
 
 # The way through software switches adds this much to a wait without any queue being at fault.
@@ -28,6 +30,7 @@ class Tally:
         self.delivered = np.zeros(shape)
         self.marked = np.zeros(shape)
         self.late = np.zeros(shape)
+        self.reordered = np.zeros(shape)
         self.wait_sum_s = np.zeros(shape)
         self.wait_max_s = np.zeros(shape)
         # By group, and by the bin in which a packet left its queue.
@@ -42,11 +45,18 @@ class Tally:
 
         self.last_arrival_s = 0.0
         self._in_flight: list[Packets] = []
+        self._seen = 0
+        self._order = Order(GIVE_UP_S)
         self._early: Packets = np.empty(0, PACKET)
 
     def add(self, packets: Packets) -> None:
-        """Takes what all hosts have captured since the last call, timed from the run's start."""
-        started, outgoing = packets["time_s"] >= 0, packets["outgoing"]
+        """Takes what all hosts have captured since the last call, timed from the run's start.
+
+        Each host's packets must be in the order in which it saw them.
+        """
+        packets["serial"] = np.arange(self._seen, self._seen + len(packets))
+        self._seen += len(packets)
+        started, outgoing = packets["time_s"] >= 0, packets["flags"] & OUTGOING != 0
         data = self._is_flow(packets["destination_port"]) & started
         acks = self._is_flow(packets["source_port"]) & started
         self._count_acks(packets.compress(acks & ~outgoing))
@@ -56,8 +66,13 @@ class Tally:
         self._match(self._early)
         self._early = self._match(received)
 
-    def _is_flow(self, ports: NDArray[np.int32]) -> NDArray[np.bool_]:
+    def _is_flow(self, ports: NDArray[np.uint16]) -> NDArray[np.bool_]:
         return (ports >= FIRST_PORT) & (ports < FIRST_PORT + len(self.timeline.group_of))
+
+    def _flows(self, packets: Packets) -> Indices:
+        ports = packets["destination_port"].astype(np.intp) - FIRST_PORT
+        flows: Indices = self.timeline.flow_of.ravel()[ports * LANES + packets["lane"]]
+        return flows
 
     def _cells(self, flows: Indices, times_s: NDArray[np.float64]) -> tuple[Indices, Indices]:
         """Which of the packets fall within the run, and their flat places by group and bin."""
@@ -71,11 +86,13 @@ class Tally:
         return stretches * int(totals[0].size) + places
 
     def _count_acks(self, acks: Packets) -> None:
-        within, cells = self._cells(acks["source_port"] - FIRST_PORT, acks["time_s"])
+        within, cells = self._cells(
+            acks["source_port"].astype(np.intp) - FIRST_PORT, acks["time_s"]
+        )
         np.add.at(self.ack_bytes.ravel(), cells, acks["frame_bytes"][within].astype(float))
 
     def _count_sent(self, sent: Packets) -> None:
-        flows = sent["destination_port"] - FIRST_PORT
+        flows = self._flows(sent)
         within, cells = self._cells(flows, sent["time_s"])
         np.add.at(self.sent.ravel(), cells, 1.0)
         np.add.at(
@@ -89,6 +106,7 @@ class Tally:
     def _match(self, received: Packets) -> Packets:
         """Counts the packets whose sending is known, and returns the others."""
         received = received.take(np.argsort(received["key"]))
+        arrivals, sendings = [], []
         # Newest first: nearly all are found in a batch or two, and lost packets are not searched.
         for index in reversed(range(len(self._in_flight))):
             batch = self._in_flight[index]
@@ -99,16 +117,19 @@ class Tally:
             places = np.searchsorted(batch["key"], received["key"]).clip(max=len(batch) - 1)
             found = batch["key"][places] == received["key"]
             if found.any():
-                self._count_delivered(received.compress(found), batch["time_s"][places[found]])
+                arrivals.append(received.compress(found))
+                sendings.append(batch.take(places[found]))
                 missing = np.ones(len(batch), bool)
                 missing[places[found]] = False
                 self._in_flight[index] = batch.compress(missing)
                 received = received.compress(~found)
+        if arrivals:
+            self._count_delivered(join(arrivals), join(sendings))
         return received
 
-    def _count_delivered(self, packets: Packets, sent_s: NDArray[np.float64]) -> None:
-        timeline = self.timeline
-        flows, sizes = packets["destination_port"] - FIRST_PORT, packets["frame_bytes"] * 1.0
+    def _count_delivered(self, packets: Packets, sent: Packets) -> None:
+        timeline, sent_s = self.timeline, sent["time_s"]
+        flows, sizes = self._flows(packets), packets["frame_bytes"] * 1.0
         groups = timeline.group_of[flows]
         fixed_s = timeline.one_way_s[flows] + timeline.byte_time_s[groups] * sizes
         waits_s = np.maximum(packets["time_s"] - sent_s - fixed_s, 0)
@@ -121,10 +142,12 @@ class Tally:
 
         _, cells = self._cells(flows, sent_s)
         np.add.at(self.delivered.ravel(), cells, 1.0)
-        np.add.at(self.marked.ravel(), cells[packets["marked"]], 1.0)
+        np.add.at(self.marked.ravel(), cells[packets["flags"] & MARKED != 0], 1.0)
         np.add.at(
             self.late.ravel(), cells[waits_s > timeline.bound_s.ravel()[cells] + SLACK_S], 1.0
         )
+        overtaken = self._order.overtaken(flows << 16 | packets["source_port"], packets, sent)
+        np.add.at(self.reordered.ravel(), cells[overtaken], 1.0)
         np.add.at(self.wait_sum_s.ravel(), cells, waits_s)
         np.maximum.at(self.wait_max_s.ravel(), cells, waits_s)
 

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rdctl.model import SwitchPlan
+from rdhost.traffic.udp import LANES
 from rdlab.experiment.case import path
-from rdlab.experiment.flows import Traffic
+from rdlab.experiment.flows import FIRST_PORT, Traffic
 from rdlab.links import Hop
 
 BIN_S = 0.2
@@ -44,6 +45,10 @@ class Timeline:
         self.stretch_of = np.searchsorted(self._cuts, np.arange(self.bins), side="right") - 1
 
         self.group_of = np.array([self.names.index(flow.group) for flow in flows])
+        self.flow_of = np.arange(len(flows)).repeat(LANES).reshape(-1, LANES)
+        """By destination port less FIRST_PORT, and by lane."""
+        for number, flow in enumerate(flows):
+            self.flow_of[flow.port - FIRST_PORT, flow.lane] = number
         self.one_way_s = np.array([flow.rtt_s / 2 for flow in flows])
         self.byte_time_s = np.array([self._byte_time_s(hops) for hops in self.paths])
         self.bound_s = np.array([self._bound_s(hops) for hops in self.paths])
@@ -59,9 +64,10 @@ class Timeline:
         return slice(self._cuts.index(window.start), self._cuts.index(window.stop))
 
     def _byte_time_s(self, hops: list[Hop]) -> float:
-        # HTB spaces frames out but hands each over whole, so BMv2's queues add no sending time.
-        shaped = [hop for hop in hops if not (hop.queue and self.scenario.target == "bmv2")]
-        return sum(8 / hop.link.rate for hop in shaped if hop.link.rate)
+        # Linux's queues space frames out but hand each over whole, so they add no sending time.
+        bmv2 = self.scenario.target == "bmv2"
+        shaped = [hop for hop in hops if not (hop.runs_peer or (hop.queue and bmv2))]
+        return sum(8 / hop.rate for hop in shaped if hop.rate)
 
     def in_force(self, hop: Hop, key: str) -> Floats:
         """The link's `k` or `d` in each bin."""

@@ -5,10 +5,11 @@ from typing import Any
 
 import yaml
 
-from rdctl.quantities import format_duration
+from rdctl.quantities import format_duration, format_rate
 from rdlab.links import QUEUE_KEYS, Hop
 from rdlab.network.cabling import Target
 from rdlab.network.programs import addresses
+from rdlab.peers import PEERS
 from rdlab.topology import Topology
 
 _AS_WRITTEN: dict[str, Any] = {"mode": "json", "by_alias": True, "exclude_none": True}
@@ -16,7 +17,8 @@ _AS_WRITTEN: dict[str, Any] = {"mode": "json", "by_alias": True, "exclude_none":
 
 def _link(hop: Hop, topology: Topology) -> dict[str, Any]:
     assert hop.queue
-    link = hop.link.model_dump(include={"rate", "policy", *QUEUE_KEYS}, **_AS_WRITTEN)
+    link = hop.link.model_dump(include={"policy", *QUEUE_KEYS}, **_AS_WRITTEN)
+    link["rate"] = format_rate(hop.queue.rate_bps)
     # The controller takes a buffer only as time, which depends on the link's rate.
     if hop.link.buffer or topology.defaults.buffer:
         link["buffer"] = format_duration(hop.queue.buffer_s)
@@ -46,10 +48,13 @@ def write(path: Path, topology: Topology, target: Target, socket: Path, netns: s
             "address": address,
             **({"netns": netns} if target == "bmv2" else {}),
             "forwarding": {"bridge": {"ports": [hop.port for hop in hops], "macs": macs}},
-            "links": {hop.port: _link(hop, topology) for hop in hops if hop.queue},
+            "links": {hop.port: _link(hop, topology) for hop in hops if hop.controlled},
             **({"edge": _edge(name, topology)} if topology.profiles or "rio" in policies else {}),
         }
     defaults = topology.defaults.model_dump(exclude={"buffer"}, **_AS_WRITTEN)
     defaults["mtu"] = topology.mtu
+    if defaults.get("policy") in PEERS:
+        del defaults["policy"]
     config = {"version": 1, "socket": str(socket), "defaults": defaults, "switches": switches}
+    config["class_d"] = list(topology.class_d)
     path.write_text(yaml.safe_dump(config, sort_keys=False))

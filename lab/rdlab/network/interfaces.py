@@ -5,9 +5,8 @@ from collections.abc import Iterable
 from rdlab.network import netns
 from rdlab.network.cabling import Cabling
 from rdlab.network.registry import Claim
-from rdlab.topology import Topology
+from rdlab.topology import IPV6_MIN_MTU, Topology
 
-IPV6_MIN_MTU = 1280
 # Between switches there is room for VLAN tags on a full frame.
 HEADROOM_BYTES = 64
 # A switch reads frames as a wire would carry them: whole, checksummed and with their tags.
@@ -52,6 +51,7 @@ def build(topology: Topology, cabling: Cabling, claim: Claim, silent_hosts: bool
         netns.sysctl(NO_IPV6)
         netns.ip(f"link add {end(a)} type veth peer {end(b)}" for a, b in cabling.veths)
         _raise([name for pair in cabling.veths for name in pair if name not in hosts])
+        netns.tc(cabling.tc)
 
     for host in hosts.values():
         with netns.inside(claim.hosts[host.name]):
@@ -61,9 +61,22 @@ def build(topology: Topology, cabling: Cabling, claim: Claim, silent_hosts: bool
             _raise(["eth0"])
 
 
-def pin_neighbours(topology: Topology, claim: Claim, pairs: Iterable[tuple[str, str]]) -> None:
-    """Spares the hosts ARP, whose loss in a flooded queue would stall their flows."""
-    for name, other in {pair[::step] for pair in pairs for step in (1, -1)}:
-        peer = topology.addresses[other]
+def pin_neighbours(
+    topology: Topology, claim: Claim, pairs: Iterable[tuple[str, str, bool]]
+) -> None:
+    """Spares the hosts ARP and ND, whose loss in a flooded queue would stall their flows.
+
+    Each pair of hosts comes with whether it uses IPv6.
+    """
+    lines: dict[str, set[str]] = {}
+    for first, second, ipv6 in pairs:
+        for name, other in (
+            (first, topology.addresses[second]),
+            (second, topology.addresses[first]),
+        ):
+            lines.setdefault(name, set()).add(
+                f"neighbour replace {other.address(ipv6)} lladdr {other.mac} dev eth0 nud permanent"
+            )
+    for name, own in lines.items():
         with netns.inside(claim.hosts[name]):
-            netns.ip([f"neighbour replace {peer.ip} lladdr {peer.mac} dev eth0 nud permanent"])
+            netns.ip(own)

@@ -13,7 +13,8 @@ from typing import Any, Self
 from rdctl import control
 from rdctl.drivers import looping
 from rdctl.errors import UserError
-from rdlab.network import cabling, config, interfaces, netns, programs, registry
+from rdlab import virtual
+from rdlab.network import cabling, config, interfaces, netns, programs, qdiscs, registry
 from rdlab.network.cabling import FlowDelays, Target
 from rdlab.network.process import Process, python
 from rdlab.topology import Topology
@@ -38,8 +39,12 @@ class Lab:
         socket: Path | None = None,
         silent_hosts: bool = False,
         flow_delays: FlowDelays | None = None,
+        latency_s: float = 0.0,
     ) -> None:
-        """`silent_hosts` have no addresses, so they send nothing but a test's own frames."""
+        """`silent_hosts` have no addresses, so they send nothing but a test's own frames.
+
+        On the virtual clock, each embedded switch and wire delays every frame by `latency_s`.
+        """
         self.topology = topology
         self.target = target
         self.hosts = topology.addresses
@@ -52,6 +57,9 @@ class Lab:
         self.switches: dict[str, Process] = {}
         self.processes: list[Process] = []
         self._cabling = cabling.plan(topology, target, flow_delays or {})
+        self._clock_options = ["--virtual-clock", str(latency_s)] if virtual.in_guest() else []
+        if latency_s:
+            self._cabling.tc += map(qdiscs.timed, self._cabling.emulated_interfaces)
         self._with_controller = controller
         self._silent_hosts = silent_hosts
         self._cleanup = ExitStack()
@@ -61,6 +69,9 @@ class Lab:
 
     def __enter__(self) -> Self:
         programs.require(self.target)
+        for hop in self.topology.managed_hops():
+            if hop.queue and hop.runs_peer:
+                programs.require_peer(hop.queue.policy)
         if fault := self.topology.queue_fault():
             raise UserError(fault)
         try:
@@ -105,19 +116,21 @@ class Lab:
         ports = dict(self._cabling.interfaces.get(name, {}))
         if self.target == "bmv2":
             for hop in self.topology.hops[name].values():
-                if hop.queue:
+                if hop.controlled:
                     loop = looping.create(name, hop.port, self.claim.fabric, self.topology.mtu)
                     ports[looping.loop_port(hop.port)] = loop
             return programs.bmv2(self.addresses[name], ports, self.directory / f"{name}.ipc")
         emulation = self.directory / f"{name}.ports.json"
         emulation.write_text(json.dumps(self._cabling.ports.get(name, {})))
         stats = self.directory / f"switch {name}.stats"
-        return programs.embedded(self.addresses[name], ports, emulation, stats)
+        return (
+            programs.embedded(self.addresses[name], ports, emulation, stats) + self._clock_options
+        )
 
     def _start_wires(self) -> None:
         wires, stats = self.directory / "wires.json", self.directory / "the wires.stats"
         wires.write_text(json.dumps({"wires": self._cabling.wires}))
-        words = python("rdswitch", "wire", "--wires", wires, "--stats", stats)
+        words = python("rdswitch", "wire", "--wires", wires, "--stats", stats, *self._clock_options)
         process = self.process("the wires", None, words, SWITCH_NICE)
         process.start()
         process.wait_until_ready()

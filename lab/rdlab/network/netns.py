@@ -50,6 +50,11 @@ def ip(lines: Iterable[str], locks: Collection[int] = ()) -> None:
     call("ip", "-batch", "-", text="".join(f"{line}\n" for line in lines), locks=locks)
 
 
+def tc(lines: Iterable[str]) -> None:
+    if text := "".join(f"{line}\n" for line in lines):
+        call("tc", "-batch", "-", text=text)
+
+
 def sysctl(settings: Mapping[str, object]) -> None:
     """Changes settings of the namespace that this thread is in, if the kernel has them."""
     for key, value in settings.items():

@@ -20,11 +20,30 @@ _PACKAGES = {"ip": "iproute2", "ethtool": "ethtool", "setpriv": "util-linux"}
 
 def require(target: Target) -> None:
     privileges.require()
+    require_tools(target)
+
+
+def require_tools(target: Target, path: str | None = None) -> None:
     for program, package in _PACKAGES.items():
-        if not shutil.which(program):
+        if not shutil.which(program, path=path):
             raise UserError(f"{program} is not on PATH; install the package {package}")
-    if target == "bmv2" and not shutil.which(BMV2):
+    if target == "bmv2" and not shutil.which(BMV2, path=path):
         raise UserError(f"{BMV2} is not on PATH; install p4lang-bmv2, or use --target embedded")
+
+
+@cache
+def kernel_takes(*tc_commands: str) -> bool:
+    """Whether the commands work on the loopback of a new namespace."""
+    text = "".join(f"{line}\n" for line in tc_commands)
+    trial = ["unshare", "--net", "tc", "-batch", "-"]
+    return subprocess.run(trial, input=text, text=True, capture_output=True).returncode == 0
+
+
+def require_peer(policy: str) -> None:
+    if not kernel_takes(f"qdisc add dev lo root {policy}"):
+        raise UserError(
+            f"this kernel has no {policy}; load sch_{policy}, or use `rdlab run --clock virtual`"
+        )
 
 
 def addresses(topology: Topology) -> dict[str, str]:

@@ -15,6 +15,7 @@ FLOW_COLUMNS = {
     "wait_max": "max",
     "loss": "loss",
     "marked": "CE",
+    "reordered": "reordered",
     "mos": "MOS",
     "goodput": "goodput",
     "completion_p50": "done p50",

@@ -25,8 +25,23 @@ def _print(console: Console, table: tables.Table) -> None:
     console.print()
 
 
+def _console() -> Console:
+    return Console(width=_WIDE, markup=False, highlight=False, emoji=False)
+
+
+def show_table(table: tables.Table, results: Json) -> None:
+    """One table of the caller's, with the results' warnings."""
+    _print(console := _console(), table)
+    _warn(console, results)
+
+
+def _warn(console: Console, results: Json) -> None:
+    for line in tables.warnings(results):
+        console.print(line, style="red")
+
+
 def show(results: Json) -> None:
-    console = Console(width=_WIDE, markup=False, highlight=False, emoji=False)
+    console = _console()
     cases = tables.cases_of(results)
     for case in cases:
         name = case["name"] if case["name"] != "main" else results["experiment"]
@@ -39,5 +54,4 @@ def show(results: Json) -> None:
         _print(console, tables.windows(case))
     if len(cases) > 1:
         _print(console, verdicts.score(cases))
-    for line in tables.warnings(results):
-        console.print(line, style="red")
+    _warn(console, results)

@@ -2,6 +2,7 @@
 // flow.
 #pragma once
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "abi.h"
@@ -19,7 +20,7 @@ struct Cable {
     if (ports == 0) return delay_ns;
     auto flow = flow_delays_ns.find(word(frame, ports));
     if (flow == flow_delays_ns.end()) flow = flow_delays_ns.find(word(frame, ports + 2));
-    return delay_ns + (flow == flow_delays_ns.end() ? 0 : flow->second);
+    return std::max<i64>(delay_ns + (flow == flow_delays_ns.end() ? 0 : flow->second), 0);
   }
 
  private:

@@ -170,6 +170,8 @@ const char* rd_attach(Core* core, u32 port, int socket, u32 slot_bytes, u32 slot
   return core->attempt([&] { core->pump.attach(port, socket, slot_bytes, slots); });
 }
 
+void rd_use_virtual_clock(Core* core, i64 latency_ns) { core->pump.use_virtual_clock(latency_ns); }
+
 void rd_run(Core* core, int stop) { core->pump.run(stop); }
 
 void rd_read_stats(Core* core, Stats* out) {

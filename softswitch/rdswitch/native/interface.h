@@ -50,7 +50,8 @@ class Interface {
     return packet;
   }
 
-  void post(Packet::Ptr packet) { outbox_.push_back(std::move(packet)); }
+  // With a `release_ns` on the monotonic clock, the interface's qdisc holds the frame until then.
+  void post(Packet::Ptr packet, i64 release_ns) { outbox_.push_back({std::move(packet), release_ns}); }
 
   // Sends what was posted, and returns how many frames the kernel refused.
   u64 flush() {
@@ -66,6 +67,12 @@ class Interface {
 
  private:
   static constexpr std::size_t kBatch = 64;
+
+  struct Posted {
+    Packet::Ptr packet;
+    i64 release_ns;
+  };
+  using Control = std::array<u64, CMSG_SPACE(sizeof(i64)) / sizeof(u64)>;
 
   tpacket2_hdr* slot() const { return reinterpret_cast<tpacket2_hdr*>(ring_ + offset_); }
 
@@ -87,16 +94,29 @@ class Interface {
     return packet;
   }
 
+  static void set_release(msghdr& message, Control& control, i64 release_ns) {
+    message.msg_control = control.data();
+    message.msg_controllen = sizeof control;
+    auto* header = reinterpret_cast<cmsghdr*>(control.data());
+    header->cmsg_len = CMSG_LEN(sizeof release_ns);
+    header->cmsg_level = SOL_SOCKET;
+    header->cmsg_type = SCM_TXTIME;
+    std::memcpy(CMSG_DATA(header), &release_ns, sizeof release_ns);
+  }
+
   int send_from(std::size_t first) const {
     std::array<iovec, kBatch> buffers;
     std::array<mmsghdr, kBatch> messages;
+    std::array<Control, kBatch> controls;
     const std::size_t count = std::min(kBatch, outbox_.size() - first);
     for (std::size_t i = 0; i < count; ++i) {
-      const Frame& frame = outbox_[first + i]->frame;
+      const auto& [packet, release_ns] = outbox_[first + i];
+      const Frame& frame = packet->frame;
       buffers[i] = {frame.data, frame.size};
       messages[i] = {};
       messages[i].msg_hdr.msg_iov = &buffers[i];
       messages[i].msg_hdr.msg_iovlen = 1;
+      if (release_ns != 0) set_release(messages[i].msg_hdr, controls[i], release_ns);
     }
     return sendmmsg(socket_, messages.data(), static_cast<unsigned>(count), MSG_DONTWAIT);
   }
@@ -107,7 +127,7 @@ class Interface {
   std::size_t ring_bytes_;
   u8* ring_ = nullptr;
   std::size_t offset_ = 0;
-  std::vector<Packet::Ptr> outbox_;
+  std::vector<Posted> outbox_;
 };
 
 }  // namespace rdswitch

@@ -34,6 +34,15 @@ class Pump {
     watched_.push_back({socket, POLLIN, 0});
   }
 
+  // For a kernel in which computing takes no time. Each frame then leaves exactly `latency_ns`
+  // after it is due, and the thread need only wake once in that time.
+  void use_virtual_clock(i64 latency_ns) {
+    virtual_clock_ = true;
+    latency_ns_ = latency_ns;
+    // Reading that clock moves it a little, so a wake-up is not quite on time.
+    tick_ns_ = latency_ns * 9 / 10;
+  }
+
   // The caller holds the mutex.
   const Stats& stats() const { return stats_; }
 
@@ -42,18 +51,19 @@ class Pump {
     prctl(PR_SET_TIMERSLACK, 1);
     watched_.insert(watched_.begin(), {stop, POLLIN, 0});
     origin_ns_ = read_clock(CLOCK_MONOTONIC) - switch_.now_ns();
+    wall_offset_ns_ = read_clock(CLOCK_REALTIME) - now_ns();
     i64 last_work_ns = 0;
     while (watched_.front().revents == 0) {
       const i64 start_ns = now_ns();
       const Round round = step(start_ns);
-      const bool busy = round.frames > 0 && start_ns - last_work_ns < 2 * kTickNs;
+      const bool busy = round.frames > 0 && start_ns - last_work_ns < 2 * tick_ns_;
       if (round.frames > 0) last_work_ns = start_ns;
       if (round.behind) {
-        wait(0, 1);
+        wait(0, 0, 1);
       } else if (busy) {
-        wait(start_ns + kTickNs, 1);
+        wait(start_ns, start_ns + tick_ns_, 1);
       } else {
-        wait(round.next_event_ns, watched_.size());
+        wait(start_ns, round.next_event_ns, watched_.size());
       }
     }
   }
@@ -80,11 +90,14 @@ class Pump {
 
   i64 now_ns() const { return read_clock(CLOCK_MONOTONIC) - origin_ns_; }
 
+  // The time within a round. The virtual clock stands still there, and is dear to read.
+  i64 now_ns(i64 start_ns) const { return virtual_clock_ ? start_ns : now_ns(); }
+
   Round step(i64 start_ns) {
     std::unique_lock lock(mutex_);
     const u32 received = receive(start_ns);
     if (received < kRoundFrames) switch_.advance(start_ns);
-    const u32 posted = post(received + kRoundFrames);
+    const u32 posted = post(start_ns, received + kRoundFrames);
     const Round round{received + posted, received == kRoundFrames || posted >= kRoundFrames,
                       switch_.next_event_ns()};
     lock.unlock();
@@ -99,7 +112,7 @@ class Pump {
 
   // Feeds the switch from all rings, in the order of arrival.
   u32 receive(i64 start_ns) {
-    const i64 wall_offset_ns = read_clock(CLOCK_REALTIME) - now_ns();
+    if (!virtual_clock_) wall_offset_ns_ = read_clock(CLOCK_REALTIME) - now_ns();
     ready_.clear();
     for (auto& interface : interfaces_) {
       if (interface->next_arrival_ns() != kNever) ready_.push_back(interface.get());
@@ -112,8 +125,8 @@ class Pump {
       const i64 wall_ns = first.next_arrival_ns();
       if (wall_ns == kNever) break;
       // The wall clock can be stepped, so a timestamp is not trusted to lie in the past.
-      i64 at_ns = wall_ns - wall_offset_ns;
-      if (at_ns > start_ns) at_ns = std::min(at_ns, now_ns());
+      i64 at_ns = wall_ns - wall_offset_ns_;
+      if (at_ns > start_ns) at_ns = std::min(at_ns, now_ns(start_ns));
       if (Packet::Ptr packet = first.take(switch_)) {
         switch_.receive(at_ns, first.port(), std::move(packet));
       } else {
@@ -124,24 +137,25 @@ class Pump {
     return count;
   }
 
-  u32 post(u32 most) {
-    const i64 posted_ns = now_ns();
+  u32 post(i64 start_ns, u32 most) {
+    const i64 posted_ns = now_ns(start_ns);
     u32 count = 0;
     for (; count < most; ++count) {
       Packet::Ptr packet = switch_.take_sent(switch_.now_ns());
       if (!packet) break;
-      const i64 late_ns = std::max<i64>(posted_ns - packet->end_ns, 0);
+      const i64 late_ns = std::max<i64>(posted_ns - packet->end_ns - latency_ns_, 0);
       stats_.late_frames += late_ns > kLateNs ? 1 : 0;
       stats_.max_late_ns = std::max(stats_.max_late_ns, static_cast<u64>(late_ns));
       Interface* out = by_port_[packet->frame.port];
-      out->post(std::move(packet));
+      const i64 release_ns = latency_ns_ > 0 ? origin_ns_ + packet->end_ns + latency_ns_ : 0;
+      out->post(std::move(packet), release_ns);
     }
     return count;
   }
 
   // Sleeps until `until_ns`, or until one of the first `count` descriptors is readable.
-  void wait(i64 until_ns, std::size_t count) {
-    const i64 left_ns = std::max<i64>(until_ns - now_ns(), 0);
+  void wait(i64 start_ns, i64 until_ns, std::size_t count) {
+    const i64 left_ns = std::max<i64>(until_ns - now_ns(start_ns), 0);
     const timespec left{left_ns / 1'000'000'000, left_ns % 1'000'000'000};
     if (ppoll(watched_.data(), count, until_ns == kNever ? nullptr : &left, nullptr) <= 0) return;
     for (std::size_t i = 1; i < count; ++i) {
@@ -160,6 +174,10 @@ class Pump {
   std::vector<Interface*> ready_;
   std::vector<pollfd> watched_;
   i64 origin_ns_ = 0;
+  i64 wall_offset_ns_ = 0;
+  bool virtual_clock_ = false;
+  i64 latency_ns_ = 0;
+  i64 tick_ns_ = kTickNs;
   Stats stats_{};
 };
 

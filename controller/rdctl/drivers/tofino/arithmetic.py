@@ -32,12 +32,14 @@ class Chip:
     max_burst_bytes: int
     default_guaranteed_cells: int
     default_pool_cells: int
+    default_ingress_cells: int
+    """The size of IG_APP_POOL_0. A running switch is asked for its own."""
 
 
 # Tofino 1 could hold a burst of 15 << 15 bytes, but bf_tm_burst_size_to_mant_exp_form never picks
 # an exponent above 12, and overflows the 4-bit mantissa instead.
-TOFINO1 = Chip("Tofino 1", "tf1", 80, 100e9, 15 << 12, 20, 13)
-TOFINO2 = Chip("Tofino 2", "tf2", 176, 400e9, 255 << 15, 36, 43)
+TOFINO1 = Chip("Tofino 1", "tf1", 80, 100e9, 15 << 12, 20, 13, 89_440)
+TOFINO2 = Chip("Tofino 2", "tf2", 176, 400e9, 255 << 15, 36, 43, 80_664)
 CHIPS = (TOFINO1, TOFINO2)
 
 

@@ -1,0 +1,288 @@
+"""The kinds of traffic. Each is one class, whose fields are its own keys in an experiment file."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from random import Random
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
+
+from pydantic import BeforeValidator, Field, PlainValidator
+
+from rdctl.model import ETHERNET_HEADER_BYTES
+from rdctl.quantities import format_duration, quoted
+from rdctl.units import Delay, Duration, NotBoolean, Rate
+from rdctl.yamlfile import PlacedError, Section
+from rdhost.mcp import shim
+from rdhost.traffic import plan, udp, video
+from rdhost.traffic.plan import ECT0, ECT1, NOT_ECT, Plan, Protocol, Sink, Source
+from rdlab.values import Label
+
+MAX_TRANSFERS = 500_000
+MAX_DATAGRAMS_A_SECOND = 10**8
+VOICE_INTERVAL_S = 0.020
+VOICE_PAYLOAD_BYTES = 44
+VIDEO_PACKET_BYTES = 1200
+MIN_RENEWAL_S = 0.01
+
+KINDS: dict[str, type["Kind"]] = {}
+
+
+def _control(value: Any) -> Any:
+    if value is not None and not re.fullmatch(r"[A-Za-z0-9_.]{1,15}", str(value)):
+        raise ValueError(f"{quoted(value)} names no congestion control; try reno or rd_vegas")
+    return value
+
+
+def _ecn(value: Any) -> bool | str:
+    spelt = re.sub(r"[ ()_-]", "", str(value)).lower()
+    if spelt in ("ect1", "l4s"):
+        return "ect1"
+    if spelt in ("true", "yes", "on", "1", "ect0"):
+        return True
+    if spelt in ("false", "no", "off", "0", "notect"):
+        return False
+    raise ValueError(f"{quoted(value)} is no use of ECN; write true for ECT(0), ect1, or false")
+
+
+class Slot(NamedTuple):
+    """What the lab has set aside for one flow."""
+
+    source: Source
+    sink: Sink
+    lane: int
+    """Its place among the flows that share its 5-tuple."""
+    source_port: int
+    """The port of a shared 5-tuple, or 0 for any."""
+    spare_port: int
+    """A port on the sender that nothing else uses."""
+
+
+class Kind(Section):
+    """A subclass with a `name` is offered under that name."""
+
+    name: ClassVar[str]
+    needs: ClassVar[tuple[str, ...]] = ()
+    """The keys that have no default."""
+    protocol: ClassVar[Protocol]
+    greedy: ClassVar[bool] = False
+    """Whether it sends as much as it can, and so counts in the ratio."""
+    least_payload_bytes: ClassVar[int]
+    """Of a packet, beyond its IP header."""
+
+    def __init_subclass__(cls) -> None:
+        if "name" in vars(cls):
+            KINDS[cls.name] = cls
+
+    def packet_bytes(self, ip_header_bytes: int, mtu: int) -> int:
+        """The size of a full packet, unless the group gives one."""
+        return mtu
+
+    def least_ramp_s(self) -> float:
+        return 0.0
+
+    def packets_per_s(self, packet_bytes: int) -> float | None:
+        """The most that one flow sends, or None if only the network limits it."""
+        return None
+
+    def check(self, duration_s: float, packet_bytes: int) -> None:
+        """Raises PlacedError for settings that cannot work."""
+
+    def send(self, slots: Sequence[Slot], start_s: float, random: Random, sender: Plan) -> None:
+        """Adds the flows of a group, which starts at `start_s`, to their host's plan."""
+        raise NotImplementedError
+
+    def sink(self, sink: Sink) -> Sink:
+        return sink
+
+
+class WithEcn(Kind):
+    ecn: Annotated[bool | Literal["ect1"], PlainValidator(_ecn)] = False
+
+    @property
+    def codepoint(self) -> int:
+        return ECT1 if self.ecn == "ect1" else ECT0 if self.ecn else NOT_ECT
+
+
+class Renewing(Kind):
+    renew: Delay | None = None
+
+
+class OverTcp(WithEcn):
+    protocol = "tcp"
+    least_payload_bytes = 108
+
+    cc: Annotated[str | None, BeforeValidator(_control)] = None
+    cc_options: dict[str, Any] = Field(default={})
+    flag_slow_start: bool = False
+
+    def transfer(self, source: Source, **more: Any) -> plan.Transfer:
+        assert self.cc
+        return plan.Transfer(**vars(source), congestion_control=self.cc, ecn=self.codepoint, **more)
+
+    def sink(self, sink: Sink) -> Sink:
+        # DCTCP needs a receiver that echoes each mark, and not one mark a window.
+        return replace(sink, congestion_control=self.cc) if self.cc == "dctcp" else sink
+
+
+class Tcp(OverTcp, Renewing):
+    """Downloads."""
+
+    name = "tcp"
+    needs = ("cc",)
+    greedy = True
+
+    def check(self, duration_s: float, packet_bytes: int) -> None:
+        if self.renew is not None and self.renew < MIN_RENEWAL_S:
+            least = format_duration(MIN_RENEWAL_S)
+            raise PlacedError(["renew"], f"leaves a connection no time; use {least} or more")
+
+    def send(self, slots: Sequence[Slot], start_s: float, random: Random, sender: Plan) -> None:
+        sender.transfers.extend(self.transfer(slot.source, renew_s=self.renew) for slot in slots)
+
+
+def _pareto(random: Random, mean: float, shape: float) -> float:
+    return mean * (shape - 1) / shape * random.paretovariate(shape)
+
+
+class Web(OverTcp):
+    """Transfers of Pareto sizes, dealt out among the group's flows."""
+
+    name = "web"
+    needs = ("cc", "per_second")
+
+    per_second: Annotated[float, Field(gt=0, le=2000), NotBoolean] | None = None
+    arrivals: Literal["poisson", "pareto"] = "poisson"
+    mean_bytes: Annotated[int, Field(ge=100, le=10**9)] = 30_000
+    shape: Annotated[float, Field(gt=1)] = 1.3
+
+    def check(self, duration_s: float, packet_bytes: int) -> None:
+        if (self.per_second or 0) * duration_s > MAX_TRANSFERS:
+            raise PlacedError(
+                ["per_second"], f"makes more than {MAX_TRANSFERS} transfers; lower it"
+            )
+
+    def _arrivals(self, now_s: float, stop_s: float, random: Random) -> Iterator[float]:
+        assert self.per_second
+        gap_s, poisson = 1 / self.per_second, self.arrivals == "poisson"
+        while True:
+            now_s += (
+                random.expovariate(1 / gap_s) if poisson else _pareto(random, gap_s, self.shape)
+            )
+            if now_s >= stop_s:
+                return
+            yield now_s
+
+    def send(self, slots: Sequence[Slot], start_s: float, random: Random, sender: Plan) -> None:
+        for arrival_s in list(self._arrivals(start_s, slots[0].source.stop_s, random)):
+            size_bytes = max(round(_pareto(random, self.mean_bytes, self.shape)), 1)
+            source = replace(random.choice(slots).source, start_s=arrival_s)
+            sender.transfers.append(self.transfer(source, size_bytes=size_bytes))
+
+
+class Mcp(Kind):
+    name = "mcp"
+    protocol = "mcp"
+    greedy = True
+    least_payload_bytes = udp.UDP_HEADER_BYTES + 3 * shim.BYTES
+
+    def send(self, slots: Sequence[Slot], start_s: float, random: Random, sender: Plan) -> None:
+        sender.mcp.extend(slot.source for slot in slots)
+
+
+class OverUdp(WithEcn, Renewing):
+    """It ignores CE marks."""
+
+    protocol = "udp"
+    least_payload_bytes = udp.UDP_HEADER_BYTES + udp.TAG_BYTES
+
+    five_tuple: Label | None = None
+    """The group whose addresses and ports it shares, flow by flow."""
+
+    def check(self, duration_s: float, packet_bytes: int) -> None:
+        if (self.packets_per_s(packet_bytes) or 0) > MAX_DATAGRAMS_A_SECOND:
+            most = f"{MAX_DATAGRAMS_A_SECOND:,}"
+            raise PlacedError((), f"a flow would send over {most} packets a second; slow it")
+
+    def fields(self, slot: Slot) -> dict[str, Any]:
+        """Those that all UDP flows have in a plan."""
+        own = {"source_port": slot.source_port, "lane": slot.lane, "renew_s": self.renew}
+        return {**vars(slot.source), **own, "ecn": self.codepoint}
+
+
+class Steady(OverUdp):
+    def interval_s(self, packet_bytes: int) -> float:
+        raise NotImplementedError
+
+    def packets_per_s(self, packet_bytes: int) -> float:
+        return 1 / self.interval_s(packet_bytes)
+
+    def send(self, slots: Sequence[Slot], start_s: float, random: Random, sender: Plan) -> None:
+        interval_s = self.interval_s(slots[0].source.packet_bytes)
+        sender.streams.extend(plan.Stream(**self.fields(s), interval_s=interval_s) for s in slots)
+
+
+class WithRate(Kind):
+    rate: Rate | None = None
+    """Of each flow, in Ethernet frames."""
+
+
+class Udp(Steady, WithRate):
+    """A constant rate, whatever is lost."""
+
+    name = "udp"
+    needs = ("rate",)
+
+    def interval_s(self, packet_bytes: int) -> float:
+        assert self.rate
+        return 8 * (packet_bytes + ETHERNET_HEADER_BYTES) / self.rate
+
+
+class Voice(Steady):
+    name = "voice"
+
+    interval: Duration = VOICE_INTERVAL_S
+
+    def packet_bytes(self, ip_header_bytes: int, mtu: int) -> int:
+        return ip_header_bytes + udp.UDP_HEADER_BYTES + VOICE_PAYLOAD_BYTES
+
+    def least_ramp_s(self) -> float:
+        return self.interval
+
+    def interval_s(self, packet_bytes: int) -> float:
+        return self.interval
+
+
+class Video(OverUdp, WithRate):
+    name = "video"
+    needs = ("rate",)
+    least_payload_bytes = 108
+
+    fps: Annotated[float, Field(ge=1, le=240), NotBoolean] = 30
+    keyframes: Delay = 3.0
+    """The time between keyframes, or 0s for none."""
+    adaptive: bool = False
+
+    def packet_bytes(self, ip_header_bytes: int, mtu: int) -> int:
+        return min(VIDEO_PACKET_BYTES, mtu)
+
+    def least_ramp_s(self) -> float:
+        return 1 / self.fps
+
+    def packets_per_s(self, packet_bytes: int) -> float:
+        assert self.rate
+        return video.PACING_GAIN * self.rate / (8 * packet_bytes) + self.fps
+
+    def send(self, slots: Sequence[Slot], start_s: float, random: Random, sender: Plan) -> None:
+        assert self.rate
+        for slot in slots:
+            call = plan.Video(
+                **self.fields(slot),
+                rate_bps=self.rate,
+                fps=self.fps,
+                keyframe_s=self.keyframes,
+                report_port=slot.spare_port if self.adaptive else 0,
+                seed=random.getrandbits(32),
+            )
+            sender.videos.append(call)
+            if self.adaptive:
+                slot.sink.adaptive_lanes.append(slot.lane)

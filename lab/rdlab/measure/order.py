@@ -1,0 +1,45 @@
+"""Finds the packets that arrive after a later one of their connection, as RFC 4737 does."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rdlab.measure.capture import Packets
+
+Numbers = NDArray[np.int64]
+
+
+class Order:
+    """Order is by `serial`, since the packets of a burst can share a timestamp."""
+
+    def __init__(self, memory_s: float) -> None:
+        """A connection is forgotten once nothing of it has arrived for `memory_s`."""
+        self._memory_s = memory_s
+        self._connections: Numbers = np.empty(0, np.int64)
+        self._latest: Numbers = np.empty(0, np.int64)
+        """Of each connection, the last-sent packet that has arrived."""
+        self._heard_s = np.empty(0)
+
+    def overtaken(self, connections: Numbers, arrived: Packets, sent: Packets) -> NDArray[np.bool_]:
+        """Which of these packets are reordered. They arrived after those of earlier calls."""
+        known, now_s = len(self._connections), arrived["time_s"].max()
+        # What is remembered joins in as arrivals that precede all others.
+        connections = np.append(self._connections, connections)
+        sendings = np.append(self._latest, sent["serial"])
+        places = np.append(
+            np.zeros(known, np.int64), arrived["serial"] - arrived["serial"].min() + 1
+        )
+        order = np.argsort(connections << 32 | places)
+        connections, sendings = connections[order], sendings[order]
+
+        # An offset for each connection makes one running maximum serve them all.
+        last = np.append(connections[1:] != connections[:-1], True)
+        offsets = (last.cumsum() - last) * (sendings.max() + 1)
+        latest = np.maximum.accumulate(sendings + offsets) - offsets
+        overtaken = np.empty(len(order), bool)
+        overtaken[order] = sendings < latest
+
+        heard_s = np.append(self._heard_s, arrived["time_s"])[order[last]]
+        kept = heard_s > now_s - self._memory_s
+        self._connections, self._latest = connections[last][kept], latest[last][kept]
+        self._heard_s = heard_s[kept]
+        return overtaken[known:]

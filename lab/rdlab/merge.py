@@ -1,0 +1,67 @@
+"""Joins the results of several folders, such as the shards of one experiment."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from rdctl.errors import UserError
+from rdlab import results
+from rdlab.results import Json
+
+
+def _runs(documents: Mapping[Path, Json]) -> list[Json]:
+    """Of a run that is there twice, the first valid one."""
+    runs: dict[tuple[str, str, int], Json] = {}
+    for path, document in documents.items():
+        for run in document["runs"]:
+            kept = runs.setdefault(place := (run["case"], run["policy"], run["seed"]), run)
+            if kept["faults"] and not run["faults"]:
+                runs[place] = run
+            if results.clock_of(run) != results.clock_of(next(iter(runs.values()))):
+                raise UserError(f"{path} was run on another clock; report each clock by itself")
+    return list(runs.values())
+
+
+def _cases(documents: Mapping[Path, Json]) -> list[Json]:
+    """In the experiment's order. Every shard lists them all, whether it has run them or not."""
+    cases: dict[str, Json] = {}
+    for path, document in documents.items():
+        if "plan" not in document:
+            raise UserError(
+                f"{path} is from a release that did not store its goals; report it alone"
+            )
+        for case in document["plan"]:
+            known = cases.setdefault(case["name"], case)
+            if known["settings"] != case["settings"]:
+                raise UserError(
+                    f"{path} ran the case {case['name']} with other settings; report it alone"
+                )
+            cases[case["name"]] = known | {
+                key: list(dict.fromkeys(known[key] + case[key])) for key in ("policies", "seeds")
+            }
+    return list(cases.values())
+
+
+def merge(paths: Sequence[Path]) -> Json:
+    documents = {path: results.read(path) for path in paths}
+    first = documents[paths[0]]
+    for path, document in documents.items():
+        if document["experiment"] != first["experiment"]:
+            raise UserError(
+                f"{path} is of the experiment {document['experiment']}, and {paths[0]} of "
+                f"{first['experiment']}; give the folders of one experiment"
+            )
+    plan = _cases(documents)
+    places = [
+        (case["name"], policy, seed)
+        for case in plan
+        for seed in case["seeds"]
+        for policy in case["policies"]
+    ]
+    order = {place: number for number, place in enumerate(places)}
+    runs = sorted(_runs(documents), key=lambda r: order[r["case"], r["policy"], r["seed"]])
+    merged = results.assemble(first["experiment"], first["description"], plan, runs, len(places))
+    machines = [
+        machine for d in documents.values() for machine in d.get("machines", [d["machine"]])
+    ]
+    distinct = [machine for n, machine in enumerate(machines) if machine not in machines[:n]]
+    return merged | {"machine": distinct[0], "machines": distinct}

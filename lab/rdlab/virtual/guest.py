@@ -1,0 +1,92 @@
+"""A worker that is a virtual machine. It needs no privileges.
+
+It sees the host's files and cannot change them, but for its own folder. Its kernel has no network
+device that leads out.
+"""
+
+import json
+import os
+import signal
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, TypeVar
+
+from rdlab.virtual import init, kernel
+from rdlab.virtual.kernel import Kernel
+from rdlab.worker import Worker
+from rdswitch.build import build_core, build_program
+from rdswitch.compiler import translate
+
+T = TypeVar("T")
+
+BASE_MEMORY_BYTES = 2 << 30
+PROGRAM = "compiled/v1model.json"
+SHARED_MEMORY = "/dev/shm"
+
+
+class Guest(Worker):
+    title = "the virtual clock's kernel"
+    # It has nothing to put away, and its processes die with it.
+    stop_signal = signal.SIGKILL
+
+    def __init__(
+        self,
+        folder: Path,
+        function: Callable[..., Any],
+        *arguments: object,
+        kernel: Kernel,
+        memory_bytes: int = BASE_MEMORY_BYTES,
+    ) -> None:
+        """Only the memory that it touches is taken from the host."""
+        self._kernel, self._memory_bytes = kernel, memory_bytes
+        super().__init__(folder, function, *arguments)
+
+    def command(self) -> Sequence[str]:
+        imports = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+        return [
+            "env",
+            f"TMPDIR={self._memory_folder()}",
+            str(self._kernel.image),
+            f"mem={self._memory_bytes >> 20}M",
+            "time-travel=inf-cpu",
+            # With seccomp, a system call costs a fraction of what it does with ptrace.
+            "seccomp=auto",
+            "uml_dir=.",
+            "rootfstype=hostfs",
+            "ro",
+            "quiet",
+            "con=null",
+            "con0=null,fd:1",
+            f'PYTHONPATH="{os.pathsep.join(map(os.path.abspath, filter(None, imports)))}"',
+            f'init="{sys.executable}"',
+            *("--", "-P", "-m", init.__name__),
+        ]
+
+    def _memory_folder(self) -> str:
+        """Its memory is an unlinked file. A container's /dev/shm is small, and not executable."""
+        status = os.statvfs(SHARED_MEMORY)
+        fits = status.f_bavail * status.f_frsize >= self._memory_bytes
+        return SHARED_MEMORY if fits and not status.f_flag & os.ST_NOEXEC else "."
+
+    def cause(self, log: Sequence[str]) -> str:
+        """A kernel that panics goes on to print its registers and its stack."""
+        telling = ("Out of memory", "Error", "panic")
+        return next((line for word in telling for line in log if word in line), log[-1])
+
+
+def compile_switch() -> None:
+    """Fills the host's cache, since a guest would compile the embedded switch anew each time."""
+    build_core()
+    build_program(translate(json.loads(files("rdctl").joinpath(PROGRAM).read_bytes())).source)
+
+
+def call(function: Callable[..., T], *arguments: object, built: Kernel | None = None) -> T:
+    """Runs an importable function on the virtual clock, as root, and returns what it returns."""
+    built = built or kernel.obtain()
+    compile_switch()
+    with tempfile.TemporaryDirectory(prefix="rdlab-") as scratch:
+        result: T = Guest(Path(scratch, "guest"), function, *arguments, kernel=built).result()
+    return result
