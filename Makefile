@@ -4,17 +4,17 @@ BPF := hosts/rdhost/bpf
 # Debian leaves tc and ethtool off a user's PATH.
 export PATH := $(PATH):/usr/sbin:/sbin
 # The lab makes network namespaces.
-AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=SDE,SDE_INSTALL env "PATH=$(PATH)")
+AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=SDE,SDE_INSTALL,RDLAB_KERNEL_SOURCE env "PATH=$(PATH)")
 # These tests need the machine to themselves.
 ALONE := live or tofino
 
-.PHONY: demo test lint setup p4 tofino bench clean
+.PHONY: demo test lint setup kernel p4 tofino bench clean
 
 demo: setup
 	@$(AS_ROOT) $(BIN)/rdlab run topologies/demo.yaml --out out/demo
 
-test: lint
-	@scripts/install-packages openssl
+test: lint kernel
+	@scripts/install-packages openssl gpg
 	$(AS_ROOT) $(BIN)/pytest -m "not ($(ALONE))" -n auto --maxprocesses 4 --dist loadfile
 	$(AS_ROOT) $(BIN)/pytest -m "$(ALONE)"
 
@@ -32,6 +32,10 @@ setup: .venv/installed
 	@$(BIN)/python -m compileall -q controller hosts lab launcher softswitch
 	@$(AS_ROOT) $(BIN)/rdswitch compile p4src/compiled/v1model.json >/dev/null
 
+kernel: setup
+	@scripts/install-packages bc bison distro-info-data flex xz-utils
+	$(AS_ROOT) $(BIN)/rdlab kernel
+
 .venv/installed: pyproject.toml requirements.txt
 	scripts/install-packages python3-venv
 	test -x $(BIN)/python || python3 -m venv .venv
@@ -44,7 +48,7 @@ p4:
 tofino: .venv/installed
 	$(BIN)/python -m p4src.tna.build $(TOFINO_FLAGS)
 
-bench: setup
+bench: kernel
 	$(AS_ROOT) $(BIN)/python -m bench $(BENCH)
 
 clean:

@@ -55,8 +55,11 @@ class LiveSwitch:
         thread = threading.Thread(target=self._move_frames, args=(stop,), daemon=True)
         thread.start()
         print(ready, flush=True)
-        while thread.is_alive():
+        running = True
+        while running:
             thread.join(1)
+            # Asked before the write, so that the last write comes after the last frame.
+            running = thread.is_alive()
             try:
                 self._write_stats()
             except SwitchError as error:

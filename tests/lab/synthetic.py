@@ -1,11 +1,13 @@
 """Experiments from a few lines of YAML, and packets whose fate a test decides."""
 
+import json
+
 import numpy as np
 
 from rdlab import results
 from rdlab.experiment import expand
 from rdlab.experiment.flows import FIRST_PORT, Traffic
-from rdlab.measure.capture import PACKET
+from rdlab.measure.capture import MARKED, OUTGOING, PACKET
 from rdlab.measure.figures import Analysis
 from rdlab.measure.tally import Tally
 from rdlab.measure.timeline import Timeline
@@ -28,6 +30,11 @@ def cases(tmp_path, text="", base=BASE, **options):
     return expand.load(path, **options)[2]
 
 
+def planned(cases):
+    """As results.json holds them."""
+    return json.loads(json.dumps([case.planned() for case in cases]))
+
+
 def packets(flow, sent_s, wait_s=0.0, lost=False, marked=False, fixed_s=FIXED_S):
     """What both hosts capture of one flow."""
     sent = np.zeros(len(sent_s), PACKET)
@@ -36,9 +43,9 @@ def packets(flow, sent_s, wait_s=0.0, lost=False, marked=False, fixed_s=FIXED_S)
     sent["frame_bytes"] = FRAME_BYTES
     sent["source_port"], sent["destination_port"] = 40_000, FIRST_PORT + flow
     received = sent.copy()
-    sent["outgoing"] = True
+    sent["flags"] = OUTGOING
     received["time_s"] += fixed_s + wait_s
-    received["marked"] = marked
+    received["flags"] = np.multiply(marked, MARKED)
     return np.concatenate([sent, received[~np.broadcast_to(lost, len(sent))]])
 
 
@@ -50,6 +57,7 @@ def analyse(case, *flows, completions=(), policy="rd", seed=1):
     """Feeds the packets in the order of time, a fifth of a second at once, as a run does."""
     tally = Tally(Timeline(Traffic(case, seed), policy))
     everything = np.concatenate(flows)
+    everything = everything[np.argsort(everything["time_s"], kind="stable")]
     batches = (everything["time_s"] * 5).astype(int)
     for batch in range(batches.max() + 1):
         tally.add(everything[batches == batch])

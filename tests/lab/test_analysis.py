@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rdlab.experiment.flows import FIRST_PORT, Traffic
+from rdlab.measure.capture import OUTGOING
 from rdlab.measure.link_figures import overall_ratio
 from rdlab.measure.mos import mos
 from rdlab.measure.tally import Tally
@@ -66,7 +67,9 @@ def test_hosts_may_be_read_in_any_order(case, seed):
     lost = random.random(1000) < 0.2
     captured = packets(0, steady(50), random.exponential(0.2, 1000), lost)
     # An arrival can be read up to one call before its sending.
-    calls = (captured["time_s"] * 5).astype(int) + captured["outgoing"] * random.integers(0, 2)
+    calls = (captured["time_s"] * 5).astype(int) + (captured["flags"] & OUTGOING) * random.integers(
+        0, 2
+    )
     tally = Tally(Timeline(Traffic(case, 1), "rd"))
     for call in range(calls.max() + 2):
         tally.add(captured[calls == call])
@@ -233,3 +236,31 @@ def test_the_switchs_word_ends_with_its_totals_however_long_the_run(tmp_path):
         witness.add(number, {"links": [link]})
     marks = witness.series(hop)["D"]["marks"]
     assert (len(marks), marks[-1]) == (250, 998)
+
+
+@given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 600)), min_size=1, max_size=60))
+def test_a_packet_is_reordered_if_a_later_one_of_its_connection_came_first(tmp_path_factory, fates):
+    """Each fate is a source port and a wait in milliseconds, so the packets span several calls."""
+    [case] = cases(tmp_path_factory.mktemp("order"))
+    ports, waits_ms = np.array(fates).T
+    sent_s = 3 + 0.0101 * np.arange(len(fates))
+    captured = packets(0, sent_s, waits_ms / 1000)
+    captured["source_port"] += np.tile(ports, 2).astype("u2")
+    arrived_s = captured["time_s"][len(fates) :]
+    expected = sum(
+        any(
+            ports[later] == ports[n] and arrived_s[later] < arrived_s[n]
+            for later in range(n + 1, len(fates))
+        )
+        for n in range(len(fates))
+    )
+    assert analyse(case, captured)["figures"]["r.reordered"] == near(expected / len(fates))
+
+
+def test_flows_that_share_a_five_tuple_are_measured_apart(tmp_path):
+    text = "  v: {kind: video, rate: 1Mbit, five_tuple: a, from: h2, to: h4}\n"
+    [case] = cases(tmp_path, text + "  a: {kind: voice, class: D, from: h2, to: h4}\n")
+    audio, video = packets(2, steady(50)), packets(2, steady(100), lost=np.arange(2000) % 4 == 0)
+    video["lane"] = 1
+    figures = analyse(case, audio, video)["figures"]
+    assert (figures["a.loss"], figures["v.loss"]) == (0, near(0.25))

@@ -4,19 +4,19 @@ import re
 import statistics
 import subprocess
 import time
-from contextlib import contextmanager
-from itertools import pairwise
 
 import pytest
 
+from rdlab.virtual import guest
 from tests.support.lab import SCRIPTS, TARGETS, Iperf, dumbbell, eventually
 
-pytestmark = pytest.mark.live
+pytestmark = pytest.mark.virtual
 
 RATE_BPS, RTT_MS, PERIOD_S = 20e6, 40, 0.4
 FRAME_PER_PAYLOAD = 1514 / 1448
 SECONDS, CHANGE_S = 23, 11
-PING_S, SLACK_MS, STALL_MS = 0.02, 1.5, 5
+# A ping's own sending time, and that of the frame ahead of its reply.
+PING_S, SLACK_MS = 0.02, 0.2
 # In the last second, one class may have ended before the other.
 BEFORE, AFTER = slice(4, CHANGE_S), slice(CHANGE_S + 3, SECONDS - 1)
 
@@ -47,29 +47,9 @@ def replies(ping):
     return [(float(at_s), float(rtt_ms)) for at_s, rtt_ms in found]
 
 
-def held_up(unqueued, by_ms):
-    """For each reply that met no managed link, whether it was slow, or was sent late."""
-    return [
-        rtt_ms > by_ms or at_s - before_s > 1.5 * PING_S + by_ms / 1000
-        for (before_s, _), (at_s, rtt_ms) in pairwise(unqueued)
-    ]
-
-
-@contextmanager
-def unless_stalled(pings):
-    """A stall longer than d costs D its whole queue, so the rates are then the machine's."""
-    try:
-        yield
-    except AssertionError as miss:
-        if (stalls := sum(sum(held_up(own, STALL_MS)) for own in pings[1:])) >= 2:
-            pytest.skip(f"the machine stalled {stalls} times, and: {miss}")
-        raise
-
-
-@pytest.fixture(scope="module", params=TARGETS)
-def seen(request):
+def observe(target):
     seen = {}
-    with dumbbell(request.param) as lab:
+    with dumbbell(target) as lab:
         # With ports drawn by chance, one run in 250 has two flows of a class in one counting slot.
         flows = ("-C", "reno", "-P", 8, "--cport", 20000)
         r = Iperf(lab, "h1", "h3", *flows, seconds=SECONDS)
@@ -77,7 +57,7 @@ def seen(request):
         # iperf3 opens its connections one by one before its clock starts.
         eventually(lambda: bottleneck(lab)["classes"]["D"]["bytes"] > 50_000)
         start = time.monotonic()
-        pings = [start_ping(lab, *hosts) for hosts in (("h2", "h4"), ("h2", "h1"), ("h4", "h3"))]
+        ping = start_ping(lab, "h2", "h4")
         seen["wait before"] = longest_wait_ms(lab, start + CHANGE_S)
         command = [SCRIPTS / "rdctl", "set", "-k", "4", "-d", "5ms", "--socket", lab.socket]
         subprocess.run(command, check=True)
@@ -90,12 +70,16 @@ def seen(request):
             intervals = test.received()["intervals"][:SECONDS]
             seen[name] = [FRAME_PER_PAYLOAD * i["sum"]["bits_per_second"] for i in intervals]
             seen[f"{name} flows"] = [sum(s["bytes"] > 0 for s in i["streams"]) for i in intervals]
-        answers = [replies(ping) for ping in pings]
         seen["pings"] = [
-            [[reply for reply in own if (reply[0] > changed_s) == after] for own in answers]
+            [rtt_ms for at_s, rtt_ms in replies(ping) if (at_s > changed_s) == after]
             for after in (False, True)
         ]
     return seen
+
+
+@pytest.fixture(scope="module", params=TARGETS)
+def seen(request):
+    return guest.call(observe, request.param)
 
 
 @pytest.mark.parametrize(("phase", "seconds", "k"), [(0, BEFORE, 2), (1, AFTER, 4)])
@@ -103,10 +87,9 @@ def test_an_r_flow_gets_k_times_a_d_flow_on_a_full_link(seen, phase, seconds, k)
     r_bps, d_bps = (statistics.mean(seen[name][seconds]) for name in "RD")
     # A flow that waits out a long timeout has no share meanwhile.
     r_flows, d_flows = (statistics.mean(seen[f"{name} flows"][seconds]) for name in "RD")
-    with unless_stalled(seen["pings"][phase]):
-        assert min(r_flows, d_flows) > 6
-        assert (r_bps / r_flows) / (d_bps / d_flows) == pytest.approx(k, rel=0.1)
-        assert r_bps + d_bps >= 0.95 * RATE_BPS
+    assert min(r_flows, d_flows) > 6
+    assert (r_bps / r_flows) / (d_bps / d_flows) == pytest.approx(k, rel=0.1)
+    assert r_bps + d_bps >= 0.95 * RATE_BPS
 
 
 def test_the_switch_forwards_no_d_packet_later_than_d(seen):
@@ -116,16 +99,12 @@ def test_the_switch_forwards_no_d_packet_later_than_d(seen):
 
 def test_pings_in_d_confirm_the_bound_from_the_moment_that_set_returns(seen):
     assert seen["settings"] == [(4, 5), (4, 5)]
-    # A ping also waits for the processor: three times in each switch, and twice on the wire.
-    # The pings that cross one switch and no queue show how often that took long.
-    for (across, *unqueued), d_ms in zip(seen["pings"], (10, 5), strict=True):
-        late_share = statistics.mean(rtt_ms - RTT_MS > d_ms + SLACK_MS for _, rtt_ms in across)
-        disturbed_share = sum(statistics.mean(held_up(own, SLACK_MS)) for own in unqueued)
-        assert late_share <= 0.05 + 3 * disturbed_share
+    for rtts_ms, d_ms in zip(seen["pings"], (10, 5), strict=True):
+        assert len(rtts_ms) > 400
+        assert RTT_MS <= min(rtts_ms) <= max(rtts_ms) <= RTT_MS + d_ms + SLACK_MS
 
 
 def test_set_does_not_disturb_the_traffic(seen):
     around = slice(CHANGE_S - 1, CHANGE_S + 3)
-    with unless_stalled(seen["pings"][1]):
-        assert min(seen["D"][around]) > 0
-        assert sum(seen["R"][around] + seen["D"][around]) / 4 >= 0.9 * RATE_BPS
+    assert min(seen["D"][around]) > 0
+    assert sum(seen["R"][around] + seen["D"][around]) / 4 >= 0.9 * RATE_BPS

@@ -54,7 +54,7 @@ def test_the_command_line_chooses_cases_and_overrides_them(tmp_path):
     overrides = {"seeds": 2, "duration": "7s", "policies": ["rd", "droptail"]}
     chosen = cases(tmp_path, CASES, patterns=["slow", "mixes[k=4*=3]"], overrides=overrides)
     assert [case.scenario.duration for case in chosen] == [7, 7]
-    assert len({job.key for job in jobs(chosen)}) == 8
+    assert len({job.key for job in jobs(chosen, "real")}) == 8
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,12 @@ import json
 import os
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from typer.testing import CliRunner
 
-from rdlab import campaign, cli, results
+from rdlab import campaign, cli, clocks, results
 from tests.lab.synthetic import BASE, analyse, cases, packets, steady
 
 
@@ -23,10 +24,13 @@ def rdlab(tmp_path, monkeypatch):
 
     serials = itertools.count()
 
-    def run(case, policy, seed, *_):
+    def start(_, folder, case, policy, seed):
         invoke.ran.append(seed)
         faults = ["too slow"] * (seed in invoke.invalid)
-        return outcome | {"seed": seed, "faults": faults, "serial": next(serials)}
+        run = outcome | {"seed": seed, "faults": faults, "serial": next(serials)}
+        folder.mkdir()
+        (log := folder / "log").touch()
+        return Mock(running=False, progress=0, folder=folder, log=log, result=lambda: run)
 
     def invoke(out, *options):
         invoke.ran = []
@@ -34,8 +38,8 @@ def rdlab(tmp_path, monkeypatch):
         return CliRunner().invoke(cli.app, words)
 
     invoke.invalid = ()
-    monkeypatch.setattr(campaign, "run", run)
-    monkeypatch.setattr(campaign.programs, "require", lambda _: None)
+    monkeypatch.setattr(clocks.RealClock, "start", start)
+    monkeypatch.setattr(clocks.RealClock, "require", lambda *_: None)
     monkeypatch.setattr("rdlab.report.html.render", lambda _: "a report")
     return invoke
 
@@ -150,3 +154,69 @@ def test_two_calls_cannot_write_to_one_folder(rdlab, tmp_path):
     error = rdlab(tmp_path).exception
     os.close(descriptor)
     assert ("another run writes to" in str(error), rdlab.ran) == (True, [])
+
+
+def report(*words):
+    return CliRunner().invoke(cli.app, ["report", *map(str, words)])
+
+
+def test_shards_do_every_run_once_and_join_into_the_whole(rdlab, tmp_path):
+    with (tmp_path / "test.yaml").open("a") as file:
+        file.write("goals: [{figure: r.loss, at_most: 1%}]\n")
+    rdlab(whole := tmp_path / "whole", "--seeds", "3")
+    ran = []
+    for number in range(1, 5):
+        done = rdlab(tmp_path / str(number), "--seeds", "3", "--shard", f"{number}/4")
+        assert (done.exit_code, "Only" in done.output) == (0, False)
+        ran += rdlab.ran
+    assert ran == [1, 2, 3]
+
+    out = tmp_path / "joint"
+    assert "Only 2 of 3 runs" in report(tmp_path / "3", tmp_path / "1", "--out", out).output
+    assert "Only" not in report(*(tmp_path / name for name in "42311"), "--out", out).output
+    joint, expected = (results.read(folder / "results.json") for folder in (out, whole))
+    assert [run["seed"] for run in joint["runs"]] == [1, 2, 3]
+    assert joint["cases"] == expected["cases"]
+    assert joint["cases"][0]["goals"][0]["met"]
+    assert not (out / "earlier").exists()
+
+
+def test_joining_prefers_a_valid_run(rdlab, tmp_path):
+    rdlab.invalid = [1]
+    rdlab(tmp_path / "a")
+    rdlab.invalid = []
+    rdlab(tmp_path / "b", "--seed", "1")
+    rdlab(tmp_path / "c", "--seed", "2")
+    report(*(tmp_path / name for name in "abc"), "--out", tmp_path / "joint")
+    runs = results.read(tmp_path / "joint/results.json")["runs"]
+    assert [(run["seed"], run["serial"]) for run in runs] == [(1, 2), (2, 1)]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda d: d.update(experiment="other"), "give the folders of one experiment"),
+        (lambda d: d["plan"][0]["settings"].update(duration="9s"), "with other settings"),
+        (lambda d: d["runs"][0].update(clock="virtual"), "another clock"),
+        (lambda d: d.pop("plan"), "report it alone"),
+    ],
+)
+def test_results_that_do_not_belong_together_are_not_joined(rdlab, tmp_path, change, message):
+    for name in "ab":
+        rdlab(tmp_path / name)
+    change(document := results.read(tmp_path / "b/results.json"))
+    (tmp_path / "b/results.json").write_text(json.dumps(document))
+    error = report(tmp_path / "a", tmp_path / "b", "--out", tmp_path / "joint").exception
+    assert message in str(error)
+    assert not (tmp_path / "joint").exists()
+
+
+@pytest.mark.parametrize("shard", ["0/4", "5/4", "2", "a/b", "1/0"])
+def test_a_shard_that_does_not_exist_is_refused(rdlab, tmp_path, shard):
+    assert "with I from 1 to N" in str(rdlab(tmp_path, "--shard", shard).exception)
+
+
+def test_someone_elses_report_is_left_alone(rdlab, tmp_path):
+    (tmp_path / "report.html").write_text("mine")
+    rdlab(tmp_path, "--no-report")
+    assert (tmp_path / "report.html").read_text() == "mine"

@@ -67,12 +67,6 @@ def test_hosts_find_each_other_with_empty_neighbour_caches(lab, version):
     assert pings(lab, "a", "b", version)
 
 
-def test_every_link_delays_both_ways(lab):
-    summary = lab.run("a", "ping", "-c15", "-i0.04", "-q", lab.hosts["b"].ip).stdout
-    # The fastest of them: no delay is left out, and none is there twice over.
-    assert 16 <= float(summary.rpartition("= ")[2].split("/")[0]) < 32
-
-
 @pytest.mark.parametrize("family", FAMILIES)
 def test_bulk_tcp_arrives_whole(lab, family):
     payload = random.Random(1).randbytes(300_000)

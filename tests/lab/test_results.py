@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 from rdctl.errors import UserError
 from rdlab import cli, results
 from rdlab.report import html, tables, terminal, verdicts
-from tests.lab.synthetic import analyse, cases, packets, steady
+from tests.lab.synthetic import analyse, cases, packets, planned, steady
 
 
 def run(figures, policy="rd", case="main", faults=()):
@@ -24,7 +24,7 @@ def run(figures, policy="rd", case="main", faults=()):
 
 
 def goals(tmp_path, text, *runs):
-    document = results.assemble("x", "", cases(tmp_path, text), runs, len(runs))
+    document = results.assemble("x", "", planned(cases(tmp_path, text)), runs, len(runs))
     return [goal for case in document["cases"] for goal in case["goals"]]
 
 
@@ -82,7 +82,7 @@ def test_a_goal_may_hold_at_one_point_of_a_sweep(tmp_path):
 def test_a_papers_row_of_figures_is_printed_with_a_column_for_each_window(tmp_path):
     text = "windows: {a: [2s, 4s], b: [4s, 6s]}\ngoals: [{figure: r.rate, paper: [1Mbit, 2Mbit]}]"
     runs = [run({"r.rate@a": 9e5, "r.rate@b": 3e6})]
-    [case] = results.assemble("x", "", cases(tmp_path, text), runs, 1)["cases"]
+    [case] = results.assemble("x", "", planned(cases(tmp_path, text)), runs, 1)["cases"]
     table = tables.windows(case)
     assert table.heads[2:] == ["a", "b"]
     assert [cell.text for cell in table.rows[0]][1:] == [
@@ -110,7 +110,7 @@ def document(tmp_path_factory):
     fair = packets(0, steady(100), 0.2), packets(1, steady(100), 0.2)
     split = packets(0, steady(200), 0.3), packets(1, steady(100), 0.004)
     runs = [analyse(case, *fair, policy="droptail"), analyse(case, *split)]
-    return results.assemble("test", "", [case], runs, 2)
+    return results.assemble("test", "", planned([case]), runs, 2)
 
 
 def test_the_verdicts_say_whether_k_and_d_held(document):
@@ -124,7 +124,7 @@ def test_the_verdicts_say_whether_k_and_d_held(document):
 def test_policies_without_k_or_d_are_not_asked_about_them(tmp_path):
     [case] = cases(tmp_path, "policies: [droptail]\nsweep: {r.count: [1]}")
     run = analyse(case, packets(0, steady(300), 0.2), packets(1, steady(100)), policy="droptail")
-    document = results.assemble("test", "", [case], [run], 1)
+    document = results.assemble("test", "", planned([case]), [run], 1)
     table = verdicts.of_case(*tables.cases_of(document))
     row = dict(zip(table.heads, (cell.text for cell in table.rows[0]), strict=True))
     assert (row["fairness"], row["mean wait"]) == ("0.80", "150ms")
@@ -151,7 +151,7 @@ def test_text_from_a_file_stays_text(document, capsys):
 
 def test_the_report_counts_the_seeds_that_its_means_are_of(document, tmp_path):
     runs = [document["runs"][1] | {"seed": n, "faults": ["slow"] * (n > 2)} for n in range(1, 6)]
-    page = html.render(results.assemble("test", "", cases(tmp_path), runs, 5))
+    page = html.render(results.assemble("test", "", planned(cases(tmp_path)), runs, 5))
     assert "standard deviation of 2 seeds" in page
     assert re.search(r"(?s)<details>.*3 of them are invalid.*>INVALID.*</details>.*Did k", page)
 

@@ -1,14 +1,16 @@
-"""`rdlab run` from end to end. The bounds are wide, since the machine may stall; test_analysis has
-the exact figures."""
+"""`rdlab run` from end to end on the real clock. test_virtual_run judges rates and waits."""
 
 import json
+import platform
 import signal
-import subprocess
 
 import pytest
 
 from rdhost import controls
-from tests.support.lab import SCRIPTS, eventually
+from rdlab.network import programs
+from rdlab.peers import PEERS
+from tests.support.lab import eventually
+from tests.support.runs import finish, start
 
 pytestmark = pytest.mark.live
 
@@ -54,31 +56,11 @@ traffic:
 """
 
 
-def start(tmp_path, text, *options):
-    (tmp_path / "x.yaml").write_text(text)
-    # A shell's background jobs inherit an ignored Ctrl-C.
-    command = ["env", "--default-signal=INT", SCRIPTS / "rdlab", "run", "x.yaml", "--out", "out"]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    return subprocess.Popen([*command, *options], cwd=tmp_path, **pipes)
-
-
-def finish(tmp_path, process):
-    output = process.communicate()[0]
-    assert (tmp_path / "out/results.json").exists(), output
-    return json.loads((tmp_path / "out/results.json").read_text())["runs"], output
-
-
-def quantile(run, group, share):
-    return dict(run["groups"][group]["wait_quantiles"])[share]
-
-
 def test_every_kind_of_traffic_is_sent_and_measured(tmp_path):
     [run], output = finish(tmp_path, start(tmp_path, MIXED))
     figures = run["figures"]
-    assert figures["voice.rate"] == pytest.approx((72 + 14) * 8 / 0.020, rel=0.6)
-    # Each call's RTT adds 30 ms or more each way, and none of it may count as a wait.
-    assert quantile(run, "voice", 0.1) < 0.030
-    assert figures["voice.loss"] < 0.6
+    assert (run["clock"], run["kernel"]) == ("real", platform.release())
+    assert run["groups"]["voice"]["delivered_packets"] > 0
     assert figures["d.marked@whole"] > 0 == figures["r.marked@whole"]
     assert figures["web.completion_p50@whole"] >= 0.08
     assert 0.1 < figures["utilisation@whole"] < 1.1
@@ -102,7 +84,7 @@ def test_rdhosts_senders_run_across_lossy_links_and_leave_nothing_loaded(tmp_pat
     assert not [c for c in controls.loaded() if c.settings.get("beta") == "987"]
 
 
-def test_an_interrupted_experiment_resumes_and_a_full_queue_measures_as_it_must(tmp_path):
+def test_an_interrupted_experiment_resumes(tmp_path):
     options = ("--seeds", "2", "--no-report")
     first = start(tmp_path, STREAM, *options)
     [kept] = eventually(lambda: list(tmp_path.glob("out/unfinished-runs/[!.]*")), timeout_s=60)
@@ -114,12 +96,6 @@ def test_an_interrupted_experiment_resumes_and_a_full_queue_measures_as_it_must(
     assert "Resuming after 1 of 2 runs" in output
     assert runs[0] == earlier
     assert not kept.parent.exists()
-    figures = runs[1]["figures"]
-    # Twice the link's rate is sent into a buffer of 50 ms.
-    assert 5e6 < figures["flood.rate"] < 30e6
-    assert 0.2 < figures["flood.loss"] < 0.9
-    assert quantile(runs[1], "flood", 0.02) < 0.070
-    assert quantile(runs[1], "flood", 0.98) > 0.040
 
 
 def test_a_load_beyond_the_machine_is_marked_invalid(tmp_path):
@@ -136,3 +112,13 @@ def test_an_unknown_congestion_control_is_refused_before_anything_runs(tmp_path)
     assert output.startswith("rdlab: this kernel has no congestion control nonesuch; ")
     assert output.count("\n") == 1
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("peer", PEERS)
+def test_a_peer_runs_if_this_kernel_has_it_and_is_refused_by_name_if_not(tmp_path, peer):
+    process = start(tmp_path, STREAM, "--policy", peer, "--no-report")
+    if programs.kernel_takes(f"qdisc add dev lo root {peer}"):
+        [run], _ = finish(tmp_path, process)
+        assert run["groups"]["flood"]["delivered_packets"] > 0
+    else:
+        assert process.communicate()[0].startswith(f"rdlab: this kernel has no {peer}; ")

@@ -4,8 +4,10 @@ import json
 import os
 import signal
 import socket
+import threading
 import time
 from contextlib import contextmanager
+from unittest.mock import Mock
 
 import pytest
 from scapy.layers.inet import IP, UDP
@@ -13,6 +15,8 @@ from scapy.layers.l2 import Dot1AD, Dot1Q, Ether
 
 from bench.rig import private_veths
 from rdlab.network import netns
+from rdswitch import live
+from rdswitch.core import Stats
 from tests.softswitch.kit import running
 
 pytestmark = pytest.mark.live
@@ -110,3 +114,20 @@ def test_a_wire_works_again_after_its_interface_was_down(hosts, tmp_path):
         netns.ip(["link set w0 down", "link set w0 up"])
         hosts[1].send(udp(1))
         assert hosts[0].recv(2000) == udp(1)
+
+
+def test_a_switch_that_is_stopped_as_it_says_ready_still_writes_its_totals(tmp_path, monkeypatch):
+    """The packet thread has precedence, so it can be gone before the main thread runs again."""
+    moved = threading.Event()
+    core = Mock(run=lambda _: moved.set(), read_stats=lambda: Stats(0, 7 * moved.is_set(), 0, 0))
+    switch = live.LiveSwitch(core, {}, stats := tmp_path / "stats.json", None)
+    before = set(threading.enumerate())
+
+    def slow_print(*_, **__):
+        for thread in set(threading.enumerate()) - before:
+            thread.join()
+
+    monkeypatch.setattr(live, "print", slow_print, raising=False)
+    monkeypatch.setattr(signal, "signal", Mock())
+    switch.run("ready")
+    assert json.loads(stats.read_text())["lost_frames"] == 7
