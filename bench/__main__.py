@@ -11,6 +11,7 @@ BENCHMARKS = (
     "lab_analysis",
     "lab_load",
     "lab_start",
+    "virtual_clock",
     "controller_recovery",
     "controller_scale",
     "controller_memory",

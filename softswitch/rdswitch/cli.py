@@ -76,8 +76,12 @@ def run(
         port = min(unattached)
         raise SwitchError(f"{ports}: port {port} has no interface; add -i {port}@IFACE")
     core = _new_core()
-    queues = Queues(core, {port: emulations.get(port, settings.Emulation()) for port in names})
-    switch = LiveSwitch(core, names, stats, latency_s)
+    ends = {
+        port: settings.WireEnd(name, emulations.get(port, settings.Emulation()))
+        for port, name in names.items()
+    }
+    queues = Queues(core, {port: end.emulation for port, end in ends.items()})
+    switch = LiveSwitch(core, ends, stats, latency_s)
     with Server(Service(core), queues, grpc, device_id, credentials) as server:
         switch.run(f"ready {server.address}")
 
@@ -92,8 +96,7 @@ def wire(
     ends = _read(wires, settings.parse_wires)
     core = _new_core()
     Queues(core, {port: end.emulation for port, end in enumerate(ends)}, wired=True)
-    names = {port: end.interface for port, end in enumerate(ends)}
-    LiveSwitch(core, names, stats, latency_s).run("ready")
+    LiveSwitch(core, dict(enumerate(ends)), stats, latency_s).run("ready")
 
 
 @app.command("compile")

@@ -31,7 +31,8 @@ _SEND_BUFFER_BYTES = 64 << 20
 class Interface:
     """A promiscuous socket that receives only what arrives, not what is sent."""
 
-    def __init__(self, name: str, ring_bytes: int) -> None:
+    def __init__(self, name: str, ring_bytes: int, ring_frames: int = 0) -> None:
+        """The ring holds `ring_frames` if that is given, and else takes `ring_bytes`."""
         try:
             index = socket.if_nametoindex(name)
         except (OSError, ValueError):
@@ -39,7 +40,7 @@ class Interface:
         try:
             # Protocol 0 receives nothing until the bind, so no other interface's frame gets in.
             self.socket = socket.socket(socket.AF_PACKET, socket.SOCK_RAW, 0)
-            self._make_ring(name, ring_bytes)
+            self._make_ring(name, ring_bytes, ring_frames)
             self._set(_PACKET_IGNORE_OUTGOING, struct.pack("i", 1))
             self._set(_PACKET_ADD_MEMBERSHIP, struct.pack("iH10x", index, _PACKET_MR_PROMISC))
             # Frames stay charged to this socket while they wait in a qdisc further on.
@@ -62,12 +63,12 @@ class Interface:
         counts = self.socket.getsockopt(_SOL_PACKET, _PACKET_STATISTICS, 8)
         return int(struct.unpack("II", counts)[1])
 
-    def _make_ring(self, name: str, ring_bytes: int) -> None:
+    def _make_ring(self, name: str, ring_bytes: int, ring_frames: int) -> None:
         reply = fcntl.ioctl(self.socket, _SIOCGIFMTU, struct.pack("16s24x", name.encode()))
         mtu: int = struct.unpack_from("i", reply, 16)[0]
         # A power of two divides a block, so that slots lie end to end.
         self.slot_bytes = min(1 << (mtu + _SLOT_OVERHEAD_BYTES).bit_length(), _BLOCK_BYTES)
-        blocks = ring_bytes // _BLOCK_BYTES
+        blocks = -(-ring_frames * self.slot_bytes // _BLOCK_BYTES) or ring_bytes // _BLOCK_BYTES
         self.slots = blocks * _BLOCK_BYTES // self.slot_bytes
         self._set(_PACKET_VERSION, struct.pack("i", _TPACKET_V2))
         ring = struct.pack("4I", _BLOCK_BYTES, blocks, self.slot_bytes, self.slots)

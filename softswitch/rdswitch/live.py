@@ -14,6 +14,7 @@ from pathlib import Path
 from rdswitch.core import Core
 from rdswitch.errors import SwitchError, quote
 from rdswitch.interfaces import Interface
+from rdswitch.settings import WireEnd
 
 # The largest ring holds 50 ms of full frames at 1 Gbit/s. Many ports share a budget instead.
 _RING_BUDGET_BYTES = 24 << 20
@@ -25,21 +26,25 @@ class LiveSwitch:
     """Holds the interfaces, the packet thread and the statistics file."""
 
     def __init__(
-        self, core: Core, names: Mapping[int, str], stats: Path | None, latency_s: float | None
+        self, core: Core, ends: Mapping[int, WireEnd], stats: Path | None, latency_s: float | None
     ) -> None:
         """A `latency_s` says that the kernel's clock is virtual."""
-        for name, count in Counter(names.values()).items():
+        for name, count in Counter(end.interface for end in ends.values()).items():
             if count > 1:
                 raise SwitchError(f"the interface {quote(name)} is given twice")
         self._core = core
         self._stats = stats
         self._overruns = 0
-        share = _RING_BUDGET_BYTES // max(len(names), 1)
+        share = _RING_BUDGET_BYTES // max(len(ends), 1)
         ring_bytes = min(max(share, _MIN_RING_BYTES), _MAX_RING_BYTES)
+
+        def open_interface(end: WireEnd) -> Interface:
+            return Interface(end.interface, ring_bytes, end.emulation.ring_frames)
+
         # Making a ring waits for an RCU grace period, and threads can wait together.
         with ThreadPoolExecutor(32) as pool:
-            self._interfaces = list(pool.map(lambda n: Interface(n, ring_bytes), names.values()))
-        for port, interface in zip(names, self._interfaces, strict=True):
+            self._interfaces = list(pool.map(open_interface, ends.values()))
+        for port, interface in zip(ends, self._interfaces, strict=True):
             core.attach(port, interface.socket.fileno(), interface.slot_bytes, interface.slots)
             if latency_s:
                 interface.time_sending()

@@ -13,6 +13,7 @@ MAX_JSON_BYTES = 32 << 20
 _MAX_RATE_BPS = 1e13
 _MAX_DELAY_S = 60
 _MAX_BYTES = 1e10
+_MAX_RING_FRAMES = 1 << 16
 
 
 class Emulation(NamedTuple):
@@ -22,6 +23,8 @@ class Emulation(NamedTuple):
     delay_s: float = 0
     loss: float = 0
     flow_delays_s: Mapping[int, float] = {}
+    ring_frames: int = 0
+    """What the port's receive ring holds, or 0 for the default."""
 
 
 class QueueSettings(NamedTuple):
@@ -118,6 +121,7 @@ def _emulation(value: object, where: str) -> Emulation:
             _key(flow, flows, 65535): _number(more_s, f"{flows}: {flow}", _MAX_DELAY_S, -delay_s)
             for flow, more_s in _mapping(port.get("flow_delays_s", {}), flows).items()
         },
+        int(_number(port.get("ring_frames", 0), f"{where}: ring_frames", _MAX_RING_FRAMES)),
     )
 
 

@@ -14,6 +14,7 @@ class Events:
     def __init__(self) -> None:
         self._epoll = select.epoll()
         self._watchers: dict[int, Action] = {}
+        self._sockets: set[socket.socket] = set()
         self._timers: list[tuple[float, int, Action]] = []
         self._order = itertools.count()
         self._origin = 0.0
@@ -30,10 +31,17 @@ class Events:
         change = self._epoll.modify if sock.fileno() in self._watchers else self._epoll.register
         change(sock, mask)
         self._watchers[sock.fileno()] = action
+        self._sockets.add(sock)
 
     def close(self, sock: socket.socket) -> None:
         self._watchers.pop(sock.fileno(), None)
+        self._sockets.discard(sock)
         sock.close()
+
+    def close_all(self) -> None:
+        """Of the watched sockets. It stops the TCP flows, which would go on from their buffers."""
+        for sock in [*self._sockets]:
+            self.close(sock)
 
     def run(self, start_unix_s: float, duration_s: float) -> None:
         self._origin = time.monotonic() + start_unix_s - time.time()

@@ -18,6 +18,7 @@ from rdhost.traffic.udp import SEQUENCE_BITS
 _ETH_P_ALL, _ETH_P_IP, _ETH_P_IPV6 = 0x0003, 0x0800, 0x86DD
 _SOL_PACKET = 263
 _PACKET_RX_RING, _PACKET_STATISTICS, _PACKET_VERSION = 5, 6, 10
+_PACKET_IGNORE_OUTGOING = 23
 _TPACKET_V2 = 1
 # A slot ends with the checksum of a TCP header over IPv6. A block is whole slots and whole pages.
 _SLOT_BYTES = 144
@@ -89,11 +90,12 @@ def join(parts: Sequence[Packets]) -> Packets:
 class Capture:
     """Captures on an interface of the namespace in which it is made."""
 
-    def __init__(self, interface: str, slots: int) -> None:
+    def __init__(self, interface: str, slots: int, outgoing: bool = True) -> None:
         blocks = -(-slots * _SLOT_BYTES // _BLOCK_BYTES)
         slots = blocks * _BLOCK_BYTES // _SLOT_BYTES
         self._socket = socket.socket(socket.AF_PACKET, socket.SOCK_RAW, 0)
         self._socket.setsockopt(_SOL_PACKET, _PACKET_VERSION, _TPACKET_V2)
+        self._socket.setsockopt(_SOL_PACKET, _PACKET_IGNORE_OUTGOING, not outgoing)
         request = struct.pack("4I", _BLOCK_BYTES, blocks, _SLOT_BYTES, slots)
         self._socket.setsockopt(_SOL_PACKET, _PACKET_RX_RING, request)
         self._memory = mmap.mmap(self._socket.fileno(), blocks * _BLOCK_BYTES)

@@ -1,16 +1,14 @@
 """One case under one policy and one seed, in a lab of its own."""
 
-import json
 import math
 import os
 import platform
-import sys
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from rdctl import control
 from rdctl.errors import UserError
@@ -21,22 +19,21 @@ from rdhost.traffic.plan import Outcome
 from rdlab import virtual
 from rdlab.experiment.case import Case, path
 from rdlab.experiment.file import Change
-from rdlab.experiment.flows import Traffic, delaying_hop
+from rdlab.experiment.flows import Traffic
 from rdlab.measure import endpoints
+from rdlab.measure.agents import TRAFFIC_NICE, Processes, Threads
 from rdlab.measure.capture import Capture, join
 from rdlab.measure.figures import Analysis
 from rdlab.measure.tally import Tally
 from rdlab.measure.timeline import BIN_S, Timeline
+from rdlab.measure.tuning import tune
 from rdlab.measure.validity import Health
 from rdlab.measure.witness import Witness
-from rdlab.network import interfaces, latency, qdiscs
-from rdlab.network.cabling import FlowDelays
+from rdlab.network import forked, interfaces, qdiscs
 from rdlab.network.lab import Lab
-from rdlab.network.process import Process
 from rdlab.network.scheduling import renice, waited_s
 from rdlab.peers import PEERS
 
-TRAFFIC_NICE = -12
 POLL_S = 0.2
 SHOW_S = 0.35
 LEAD_S = 0.02
@@ -77,34 +74,17 @@ def _l4s(case: Case, policy: str) -> list[str]:
 
 def _lab(timeline: Timeline) -> Lab:
     topology, target = timeline.topology, timeline.scenario.target
-    latency_s, flow_delays = 0.0, cast(FlowDelays, timeline.traffic.flow_delays)
-    if virtual.in_guest():
-        paths = {
-            flow.port: latency.Path(hops := timeline.paths[group], delaying_hop(hops))
-            for flow, group in zip(timeline.traffic.flows, timeline.group_of, strict=True)
-        }
-        latency_s, flow_delays = latency.absorb(
-            topology, target, flow_delays, paths, _packets_per_s(timeline)
-        )
-    return Lab(topology, target, flow_delays=flow_delays, latency_s=latency_s)
+    if not virtual.in_guest():
+        return Lab(topology, target, flow_delays=timeline.traffic.flow_delays)
+    forked.preload()
+    tuning, flow_delays = tune(timeline)
+    return Lab(topology, target, flow_delays=flow_delays, tuning=tuning, fork=True)
 
 
 def _save_logs(lab: Lab, logs: Path) -> None:
     """A run, or the cause of its failure, matters more than its logs."""
     with suppress(OSError):
         lab.save_logs(logs)
-
-
-def _packets_per_s(timeline: Timeline) -> float:
-    """About the most data and acknowledgements that one host or port sees."""
-    datagrams = segments = 0.0
-    for group, hops in zip(timeline.groups, timeline.paths, strict=True):
-        packet_bytes = group.packet_bytes(timeline.topology.mtu)
-        if per_flow := group.sender.packets_per_s(packet_bytes):
-            datagrams += group.count * per_flow
-        else:
-            segments = max(segments, min(hop.rate or math.inf for hop in hops) / (8 * packet_bytes))
-    return datagrams + 2 * segments
 
 
 class _Run:
@@ -114,38 +94,29 @@ class _Run:
         # Busy switches would otherwise keep this process from emptying the captures.
         stack.callback(renice, 0, os.getpriority(os.PRIO_PROCESS, 0))
         renice(0, TRAFFIC_NICE)
-        self._agents = [self._start_agent(host) for host in timeline.traffic.plans]
+        self._agents = (Threads if virtual.in_guest() else Processes)(lab, timeline.traffic.plans)
         pairs = [(str(g.source), str(g.destination), g.ipv6) for g in timeline.groups]
         interfaces.pin_neighbours(lab.topology, lab.claim, pairs)
         # A capture has room for a second, or else is emptied whenever it may be half full.
-        packets_per_s = _packets_per_s(timeline)
+        packets_per_s = timeline.packets_per_s
         slots = int(min(MIN_SLOTS + packets_per_s, MAX_SLOTS))
         self._poll_s = min(POLL_S, slots / 2 / packets_per_s)
         self._captures = []
         for host in timeline.traffic.plans:
             with lab.inside(host):
-                capture = stack.enter_context(closing(Capture("eth0", slots)))
+                # Acknowledgements are counted only where they arrive.
+                sends = any(group.source == host for group in timeline.groups)
+                capture = stack.enter_context(closing(Capture("eth0", slots, sends)))
             self._captures.append(capture)
-        for agent in self._agents:
-            agent.wait_until_ready()
         self._start_unix_s = time.time() + LEAD_S
         self._shown_s = -math.inf
-
-    def _start_agent(self, host: str) -> Process:
-        plan, outcome = (self._lab.directory / f"{host}.{kind}" for kind in ("plan", "outcome"))
-        plan.write_text(self._timeline.traffic.plans[host].to_json())
-        words = [sys.executable, "-P", "-m", "rdhost.traffic.agent", str(plan), str(outcome)]
-        agent = self._lab.process(f"traffic on {host}", host, words, TRAFFIC_NICE)
-        agent.start()
-        return agent
 
     def _now(self) -> float:
         return time.time() - self._start_unix_s
 
     def measure(self, progress: Callable[[float], None]) -> dict[str, Any]:
         timeline, scenario = self._timeline, self._timeline.scenario
-        for agent in self._agents:
-            agent.tell(repr(self._start_unix_s))
+        self._agents.start(self._start_unix_s)
         changes = sorted(scenario.changes, key=lambda change: change.at)
         self._play(timeline.window.start * BIN_S, changes, progress)
         stats, cpu_s, since_s = self._lab.emulation_stats(), self._cpu_s(), self._now()
@@ -158,7 +129,7 @@ class _Run:
             for before, after in ((cpu_s, self._cpu_s()), (waits_s, self._waited_s()))
         )
         self._drain()
-        outcomes = self._outcomes()
+        outcomes = self._agents.outcomes()
         health = self._health(outcomes, stats, self._peer_drops() - peer_drops)
         # On the virtual clock, computing takes no time.
         if not virtual.in_guest():
@@ -227,16 +198,6 @@ class _Run:
             self._poll()
         self._poll()
         self._show()
-
-    def _outcomes(self) -> list[Outcome]:
-        outcomes = []
-        for host, agent in zip(self._timeline.traffic.plans, self._agents, strict=True):
-            if agent.wait():
-                raise agent.failure()
-            outcomes.append(
-                Outcome(**json.loads((self._lab.directory / f"{host}.outcome").read_text()))
-            )
-        return outcomes
 
     def _health(
         self, outcomes: list[Outcome], before: dict[str, dict[str, float]], peer_drops: int

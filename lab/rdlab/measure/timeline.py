@@ -1,6 +1,7 @@
 """What a run should look like, bin by bin: active flows, paths, and the k and d in force."""
 
 import math
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -59,6 +60,20 @@ class Timeline:
         lives = np.array([(flow.start_s, flow.stop_s) for flow in flows]).T
         self.active_s = np.diff(edges[self._cuts, np.newaxis].clip(*lives), axis=0)
         """By stretch and flow."""
+
+    @cached_property
+    def packets_per_s(self) -> float:
+        """About the most data and acknowledgements that one host or port sees."""
+        datagrams = segments = 0.0
+        for group, hops in zip(self.groups, self.paths, strict=True):
+            packet_bytes = group.packet_bytes(self.topology.mtu)
+            if per_flow := group.sender.packets_per_s(packet_bytes):
+                datagrams += group.count * per_flow
+            else:
+                segments = max(
+                    segments, min(hop.rate or math.inf for hop in hops) / (8 * packet_bytes)
+                )
+        return datagrams + 2 * segments
 
     def stretches(self, window: slice) -> slice:
         return slice(self._cuts.index(window.start), self._cuts.index(window.stop))

@@ -19,6 +19,19 @@ FlowDelays = Mapping[str, Mapping[int, float]]
 """By hop name, then by TCP or UDP port: the delay that is added to the link's own."""
 
 
+@dataclass(frozen=True)
+class Tuning:
+    """How the embedded switches and the wires run on the virtual clock."""
+
+    latency_s: float = 0.0
+    """Each delays every frame by this much. With 0, it wakes for each frame."""
+    ring_frames: Mapping[str, int] = field(default_factory=dict)
+    """By hop name, the receive ring of the switch at its end."""
+
+
+UNTUNED = Tuning()
+
+
 @dataclass
 class Cabling:
     veths: list[tuple[str, str]] = field(default_factory=list)
@@ -45,7 +58,9 @@ def _emulation(hop: Hop, flow_delays: FlowDelays, with_rate: bool) -> Emulation:
     return {key: value for key, value in emulation.items() if value}
 
 
-def plan(topology: Topology, target: Target, flow_delays: FlowDelays) -> Cabling:
+def plan(
+    topology: Topology, target: Target, flow_delays: FlowDelays, tuning: Tuning = UNTUNED
+) -> Cabling:
     cabling = Cabling()
     # Interface names have 15 characters, too few for the nodes' own names.
     prefixes = {name: f"h{number}" for number, name in enumerate(topology.hosts, 1)}
@@ -73,6 +88,11 @@ def plan(topology: Topology, target: Target, flow_delays: FlowDelays) -> Cabling
             cabling.wired_hops |= {hop.name for hop in hops}
             ends[0] = f"{ends[1]}w"
         _join(cabling, hops, ends)
+        for out, back_in in (hops, hops[::-1]):
+            frames = tuning.ring_frames.get(back_in.name)
+            if frames and target == "embedded" and out.sender in topology.switches:
+                ports = cabling.ports.setdefault(out.sender, {})
+                ports[out.port] = ports.get(out.port, {}) | {"ring_frames": frames}
     return cabling
 
 

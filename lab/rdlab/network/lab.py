@@ -15,7 +15,7 @@ from rdctl.drivers import looping
 from rdctl.errors import UserError
 from rdlab import virtual
 from rdlab.network import cabling, config, interfaces, netns, programs, qdiscs, registry
-from rdlab.network.cabling import FlowDelays, Target
+from rdlab.network.cabling import UNTUNED, FlowDelays, Target, Tuning
 from rdlab.network.process import Process, python
 from rdlab.topology import Topology
 
@@ -39,11 +39,12 @@ class Lab:
         socket: Path | None = None,
         silent_hosts: bool = False,
         flow_delays: FlowDelays | None = None,
-        latency_s: float = 0.0,
+        tuning: Tuning = UNTUNED,
+        fork: bool = False,
     ) -> None:
         """`silent_hosts` have no addresses, so they send nothing but a test's own frames.
 
-        On the virtual clock, each embedded switch and wire delays every frame by `latency_s`.
+        A caller with a single thread may have our own programs `fork` from it.
         """
         self.topology = topology
         self.target = target
@@ -56,10 +57,13 @@ class Lab:
         """Each switch's P4Runtime address, on the fabric's loopback. Its device ID is 1."""
         self.switches: dict[str, Process] = {}
         self.processes: list[Process] = []
-        self._cabling = cabling.plan(topology, target, flow_delays or {})
-        self._clock_options = ["--virtual-clock", str(latency_s)] if virtual.in_guest() else []
-        if latency_s:
+        self._cabling = cabling.plan(topology, target, flow_delays or {}, tuning)
+        self._clock_options = (
+            ["--virtual-clock", str(tuning.latency_s)] if virtual.in_guest() else []
+        )
+        if tuning.latency_s:
             self._cabling.tc += map(qdiscs.timed, self._cabling.emulated_interfaces)
+        self._fork = fork
         self._with_controller = controller
         self._silent_hosts = silent_hosts
         self._cleanup = ExitStack()
@@ -153,7 +157,7 @@ class Lab:
     def process(self, title: str, node: str | None, words: Sequence[str], nice: int = 0) -> Process:
         """A program on a node, not yet started, that ends with the lab."""
         log = self.directory / f"{len(self.processes)} {title}.log"
-        self.processes.append(Process(title, self.namespace(node), words, log, nice))
+        self.processes.append(Process(title, self.namespace(node), words, log, nice, self._fork))
         return self.processes[-1]
 
     def wait_for_switch(self, name: str) -> None:

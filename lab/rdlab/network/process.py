@@ -3,13 +3,12 @@
 import os
 import signal
 import subprocess
-import sys
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from rdctl.errors import UserError
-from rdlab.network import netns, scheduling
+from rdlab.network import forked, netns, scheduling
 
 # Long enough for the embedded switch to compile a pipeline on a busy machine.
 READY_TIMEOUT_S = 120.0
@@ -17,29 +16,49 @@ READY_TIMEOUT_S = 120.0
 
 def python(command: str, *arguments: object) -> list[str]:
     """One of our own commands, from this installation whatever PATH says."""
-    return [sys.executable, "-P", "-m", command, *map(str, arguments)]
+    return [*forked.INTERPRETER, command, *map(str, arguments)]
 
 
 class Process:
     """Its output goes to the file `log`. It can be started again after it has ended."""
 
     def __init__(
-        self, title: str, namespace: str, words: Sequence[str], log: Path, nice: int = 0
+        self,
+        title: str,
+        namespace: str,
+        words: Sequence[str],
+        log: Path,
+        nice: int = 0,
+        fork: bool = False,
     ) -> None:
+        """With `fork`, one of our own commands starts as a copy of this process."""
         self.title = title
         self.log = log
-        self._words = ["setpriv", "--pdeathsig", "KILL", *netns.command(namespace, words)]
+        self._namespace, self._words = namespace, words
+        self._forks = fork and forked.can_run(words)
         self._nice = nice
-        self._child: subprocess.Popen[bytes] | None = None
+        self._child: subprocess.Popen[bytes] | forked.Forked | None = None
         self._log_start = 0
 
     def start(self) -> None:
         """The kernel kills the program when the calling thread ends."""
         with self.log.open("ab") as log:
             self._log_start = log.tell()
-            self._child = subprocess.Popen(
-                self._words, stdin=subprocess.PIPE, stdout=log, stderr=log, start_new_session=True
-            )
+            if self._forks:
+                self._child = forked.Forked(self._words, self._namespace, log)
+            else:
+                self._child = subprocess.Popen(
+                    [
+                        "setpriv",
+                        "--pdeathsig",
+                        "KILL",
+                        *netns.command(self._namespace, self._words),
+                    ],
+                    stdin=subprocess.PIPE,
+                    stdout=log,
+                    stderr=log,
+                    start_new_session=True,
+                )
         scheduling.renice_session(self.pid, self._nice)
 
     @property
@@ -85,7 +104,7 @@ class Process:
         """The exit status of a program that ends by itself."""
         assert self._child
         self.wait_for(lambda: not self.running)
-        return self._child.returncode
+        return self._child.wait()
 
     def send(self, number: int) -> None:
         if self._child:
@@ -99,7 +118,7 @@ class Process:
         try:
             self._child.wait(5)
         except subprocess.TimeoutExpired:
-            self._child.kill()
+            self.send(signal.SIGKILL)
             self._child.wait()
         assert self._child.stdin
         self._child.stdin.close()

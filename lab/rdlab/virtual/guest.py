@@ -4,12 +4,16 @@ It sees the host's files and cannot change them, but for its own folder. Its ker
 device that leads out.
 """
 
+import itertools
 import json
 import os
+import random
 import signal
+import socket
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, TypeVar
@@ -22,9 +26,26 @@ from rdswitch.compiler import translate
 
 T = TypeVar("T")
 
-BASE_MEMORY_BYTES = 2 << 30
+BASE_MEMORY_BYTES = 1 << 30
+MAX_GUESTS_A_CORE = 64
+# A page fault is dear in a guest, so its programs keep the memory that they free.
+MALLOC = f"glibc.malloc.mmap_threshold={32 << 20}:glibc.malloc.trim_threshold={1 << 30}"
 PROGRAM = "compiled/v1model.json"
 SHARED_MEMORY = "/dev/shm"
+
+
+def _claim_core() -> tuple[int, socket.socket]:
+    """A core with the fewest guests, of any user, and a socket whose name holds the claim.
+
+    A guest's kernel and processes take turns, and do so three times as fast on one core.
+    """
+    cores = random.sample(allowed := sorted(os.sched_getaffinity(0)), len(allowed))
+    claim = socket.socket(socket.AF_UNIX)
+    for place, core in itertools.product(range(MAX_GUESTS_A_CORE), cores):
+        with suppress(OSError):
+            claim.bind(f"\0rdlab core {core} {place}")
+            break
+    return core, claim
 
 
 class Guest(Worker):
@@ -42,11 +63,13 @@ class Guest(Worker):
     ) -> None:
         """Only the memory that it touches is taken from the host."""
         self._kernel, self._memory_bytes = kernel, memory_bytes
+        self._core, self._core_claim = _claim_core()
         super().__init__(folder, function, *arguments)
 
     def command(self) -> Sequence[str]:
         imports = os.environ.get("PYTHONPATH", "").split(os.pathsep)
         return [
+            *("taskset", "--cpu-list", str(self._core)),
             "env",
             f"TMPDIR={self._memory_folder()}",
             str(self._kernel.image),
@@ -60,10 +83,15 @@ class Guest(Worker):
             "quiet",
             "con=null",
             "con0=null,fd:1",
+            f"GLIBC_TUNABLES={MALLOC}",
             f'PYTHONPATH="{os.pathsep.join(map(os.path.abspath, filter(None, imports)))}"',
             f'init="{sys.executable}"',
             *("--", "-P", "-m", init.__name__),
         ]
+
+    def stop(self) -> None:
+        super().stop()
+        self._core_claim.close()
 
     def _memory_folder(self) -> str:
         """Its memory is an unlinked file. A container's /dev/shm is small, and not executable."""

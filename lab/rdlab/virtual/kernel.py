@@ -21,6 +21,9 @@ from rdswitch.build import private_cache
 FRAGMENT = Path(__file__).with_name("kernel.config")
 TOOLS = ("make", "gcc", "flex", "bison", "bc", "xz")
 ESSENTIAL = ("UML_TIME_TRAVEL_SUPPORT", "HOSTFS", "NET_NS", "VETH", "NET_SCH_FQ")
+# User-Mode Linux calls every function through a pointer so that modules can load anywhere, and
+# copies even a few bytes with a call. This kernel has no modules.
+COMPILER_FLAGS = "-mcmodel=small -fbuiltin"
 # User-Mode Linux fixes HZ at 100, unless the symbol has a prompt.
 _HZ_PROMPT = '\nconfig HZ\n\tint "Timer frequency"\n'
 
@@ -59,7 +62,9 @@ def obtain(
     tree = tree and tree.resolve()
     if tree and not (tree / "arch/um/Kconfig").exists():
         raise UserError(f"{tree} is no Linux source tree; name the folder that holds arch/um")
-    digest = hashlib.sha256(FRAGMENT.read_bytes() + os.fsencode(tree or "")).hexdigest()
+    digest = hashlib.sha256(
+        FRAGMENT.read_bytes() + os.fsencode(f"{COMPILER_FLAGS} {tree}")
+    ).hexdigest()
     kernel = Kernel(private_cache("rdlab") / f"kernel-{digest[:16]}")
     with _locked(kernel.folder.with_suffix(".lock"), say):
         if tree:
@@ -119,6 +124,7 @@ def _build(tree: Path, kernel: Kernel, log: Path | None = None) -> None:
     _make([*make, f"KCONFIG_ALLCONFIG={folder / FRAGMENT.name}", "allnoconfig"], log)
     if missing := [option for option in ESSENTIAL if not kernel.has(option)]:
         raise UserError(f"Linux {kernel.version} has no {missing[0]}; use a later --kernel-source")
+    make.append(f"KCFLAGS={COMPILER_FLAGS}")
     _make([*make, f"-j{len(os.sched_getaffinity(0))}", kernel.image.name], log)
 
 

@@ -66,7 +66,7 @@ class Interface {
   }
 
  private:
-  static constexpr std::size_t kBatch = 64;
+  static constexpr std::size_t kBatch = 256;
 
   struct Posted {
     Packet::Ptr packet;

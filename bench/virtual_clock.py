@@ -1,0 +1,121 @@
+"""What a run costs on the virtual clock: `python -m bench.virtual_clock`.
+
+Beside it runs the lab as it was before it knew of that clock, in that kernel and on one core too.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from bench.figures import Figure, present
+from rdctl.errors import UserError
+from rdlab.virtual import guest, kernel
+
+UNCHANGED = "9db0db8"
+FOLDERS = ("controller", "hosts", "lab", "launcher", "softswitch")
+REPEATS = 3
+SHORTEST = """\
+topology: dumbbell
+duration: 1s
+warmup: 0s
+traffic:
+  one: {kind: voice, class: D, from: h1, to: h3, ramp: 0s}
+  other: {kind: voice, class: D, from: h2, to: h4, ramp: 0s}
+"""
+# Each load is run for two durations. The difference leaves out start-up and slow start.
+LOADS = {
+    "20 Mbit/s, the demo": (["demo", "--policy", "rd"], 3, 13),
+    "100 Mbit/s, the thesis's 400 flows": (["speed", "--case", "thesis"], 4, 14),
+    "1 Gbit/s": (["speed", "--case", "gigabit", "--set", "mtu=1500", "--set", "buffer=10ms"], 2, 6),
+}
+Lab = Callable[[Sequence[str]], tuple[float, int]]
+"""Takes the arguments of `rdlab run`, and gives its seconds and the packets that it sent."""
+
+
+def _rdlab(arguments: Sequence[str], out: Path, environment: dict[str, str]) -> int:
+    words = [
+        sys.executable,
+        "-P",
+        "-m",
+        "rdlab",
+        "run",
+        *arguments,
+        "--no-report",
+        "--out",
+        str(out),
+    ]
+    done = subprocess.run(words, env=os.environ | environment, capture_output=True, text=True)
+    if done.returncode:
+        raise UserError(f"{' '.join(words)} failed: {done.stdout}{done.stderr}")
+    [run] = json.loads((out / "results.json").read_text())["runs"]
+    return int(run["health"]["sent_packets"])
+
+
+def _today(arguments: Sequence[str]) -> tuple[float, int]:
+    with tempfile.TemporaryDirectory() as out:
+        start = time.perf_counter()
+        packets = _rdlab([*arguments, "--clock", "virtual"], Path(out), {})
+        return time.perf_counter() - start, packets
+
+
+def _unchanged(tree: Path) -> Lab:
+    root = Path(__file__).parent.parent
+    archive = subprocess.run(["git", "-C", root, "archive", UNCHANGED], capture_output=True)
+    if archive.returncode:
+        raise UserError(f"this checkout lacks the commit {UNCHANGED}; fetch the whole history")
+    tree.mkdir()
+    subprocess.run(["tar", "-x", "-C", tree], input=archive.stdout, check=True)
+    environment = {"PYTHONPATH": os.pathsep.join(str(tree / folder) for folder in FOLDERS)}
+    for words in (
+        ("compileall", "-q", "."),
+        ("rdswitch", "compile", "p4src/compiled/v1model.json"),
+    ):
+        prepare = [sys.executable, "-m", *words]
+        subprocess.run(
+            prepare, cwd=tree, env=os.environ | environment, check=True, capture_output=True
+        )
+    built = kernel.obtain()
+
+    def run(arguments: Sequence[str]) -> tuple[float, int]:
+        with tempfile.TemporaryDirectory() as scratch:
+            start = time.perf_counter()
+            request = _rdlab, arguments, Path("out"), environment
+            packets = guest.Guest(Path(scratch, "guest"), *request, kernel=built).result()
+            return time.perf_counter() - start, packets
+
+    return run
+
+
+def _slope(lab: Lab, arguments: Sequence[str], short_s: int, long_s: int) -> tuple[float, float]:
+    """The microseconds that a packet takes, and the seconds that a simulated second takes."""
+    (first_s, first), (second_s, second) = (
+        lab([*arguments, "--warmup", "0s", "--duration", f"{seconds}s"])
+        for seconds in (short_s, long_s)
+    )
+    return 1e6 * (second_s - first_s) / (second - first), (second_s - first_s) / (long_s - short_s)
+
+
+def figures() -> Iterator[Figure]:
+    with tempfile.TemporaryDirectory() as scratch:
+        labs = _unchanged(Path(scratch, "unchanged")), _today
+        (shortest := Path(scratch, "shortest.yaml")).write_text(SHORTEST)
+        before_s, now_s = (min(lab([str(shortest)])[0] for _ in range(REPEATS)) for lab in labs)
+        yield Figure("a run of one idle second: the unchanged lab", before_s, "s")
+        yield Figure("  --clock virtual", now_s, "s", most=round(before_s / 2, 2))
+        for name, load in LOADS.items():
+            (before_us, _), (now_us, pace) = (_slope(lab, *load) for lab in labs)
+            yield Figure(f"{name}, a packet: unchanged", before_us, "us")
+            yield Figure("  --clock virtual", now_us, "us", most=round(before_us / 2, 2))
+            yield Figure("  a simulated second", pace, "s", most=1 if "thesis" in name else None)
+
+
+if __name__ == "__main__":
+    # A guest finds a function by its module's name, which here would be __main__.
+    from bench import virtual_clock
+
+    present(virtual_clock.figures)

@@ -1,0 +1,97 @@
+"""Starts one of our Python programs by forking, where starting an interpreter is dear.
+
+On the virtual clock a page fault costs ten times what it does on the host, so importing the same
+libraries in every program would take most of a short run.
+"""
+
+import ctypes
+import gc
+import importlib
+import os
+import runpy
+import signal
+import subprocess
+import sys
+import time
+import traceback
+from collections.abc import Sequence
+from typing import IO, NoReturn
+
+from rdlab.network import netns
+
+INTERPRETER = [sys.executable, "-P", "-m"]
+PROGRAMS = (
+    "rdctl.cli",
+    "rdctl.daemon",
+    "rdswitch.cli",
+    "rdswitch.p4runtime.server",
+    "rdswitch.p4runtime.tls",
+)
+_PR_SET_PDEATHSIG = 1
+_POLL_S = 0.005
+
+
+def can_run(words: Sequence[str]) -> bool:
+    return [*words[: len(INTERPRETER)]] == INTERPRETER
+
+
+def preload() -> None:
+    for name in PROGRAMS:
+        importlib.import_module(name)
+    # A collection would write to every object, and so copy every page.
+    gc.freeze()
+
+
+class Forked:
+    """What `Process` uses of `subprocess.Popen`. Only for a parent with a single thread."""
+
+    def __init__(self, words: Sequence[str], namespace: str, log: IO[bytes]) -> None:
+        self._words = words
+        self.returncode: int | None = None
+        reader, writer = os.pipe()
+        self.pid = os.fork()
+        if not self.pid:
+            _run(words[len(INTERPRETER) :], namespace, reader, log.fileno())
+        os.close(reader)
+        self.stdin = os.fdopen(writer, "wb")
+
+    def poll(self) -> int | None:
+        if self.returncode is None:
+            ended, status = os.waitpid(self.pid, os.WNOHANG)
+            self.returncode = os.waitstatus_to_exitcode(status) if ended else None
+        return self.returncode
+
+    def wait(self, timeout: float = float("inf")) -> int:
+        deadline = time.monotonic() + timeout
+        while (status := self.poll()) is None:
+            if time.monotonic() > deadline:
+                raise subprocess.TimeoutExpired(self._words, timeout)
+            time.sleep(_POLL_S)
+        return status
+
+    def send_signal(self, number: int) -> None:
+        if self.poll() is None:
+            os.kill(self.pid, number)
+
+
+def _run(arguments: Sequence[str], namespace: str, stdin: int, log: int) -> NoReturn:
+    status = 1
+    try:
+        os.setsid()
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        for source, standard in ((stdin, 0), (log, 1), (log, 2)):
+            os.dup2(source, standard)
+        os.closerange(3, os.sysconf("SC_OPEN_MAX"))
+        sys.argv = [*arguments]
+        with netns.inside(namespace):
+            runpy.run_module(arguments[0], run_name="__main__")
+        status = 0
+    except SystemExit as end:
+        if isinstance(end.code, str):
+            os.write(2, f"{end.code}\n".encode())
+        else:
+            status = int(end.code or 0)
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        os._exit(status)
