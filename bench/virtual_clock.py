@@ -14,11 +14,11 @@ from pathlib import Path
 
 from bench.figures import Figure, present
 from rdctl.errors import UserError
-from rdlab.virtual import guest, kernel
+from rdlab.virtual import guest
 
 UNCHANGED = "9db0db8"
 FOLDERS = ("controller", "hosts", "lab", "launcher", "softswitch")
-REPEATS = 3
+REPEATS = 2
 SHORTEST = """\
 topology: dumbbell
 duration: 1s
@@ -52,7 +52,7 @@ def _rdlab(arguments: Sequence[str], out: Path, environment: dict[str, str]) -> 
     done = subprocess.run(words, env=os.environ | environment, capture_output=True, text=True)
     if done.returncode:
         raise UserError(f"{' '.join(words)} failed: {done.stdout}{done.stderr}")
-    [run] = json.loads((out / "results.json").read_text())["runs"]
+    run, *_ = json.loads((out / "results.json").read_text())["runs"]
     return int(run["health"]["sent_packets"])
 
 
@@ -79,14 +79,11 @@ def _unchanged(tree: Path) -> Lab:
         subprocess.run(
             prepare, cwd=tree, env=os.environ | environment, check=True, capture_output=True
         )
-    built = kernel.obtain()
 
     def run(arguments: Sequence[str]) -> tuple[float, int]:
-        with tempfile.TemporaryDirectory() as scratch:
-            start = time.perf_counter()
-            request = _rdlab, arguments, Path("out"), environment
-            packets = guest.Guest(Path(scratch, "guest"), *request, kernel=built).result()
-            return time.perf_counter() - start, packets
+        start = time.perf_counter()
+        packets = guest.call(_rdlab, arguments, Path("out"), environment)
+        return time.perf_counter() - start, packets
 
     return run
 
@@ -104,9 +101,17 @@ def figures() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as scratch:
         labs = _unchanged(Path(scratch, "unchanged")), _today
         (shortest := Path(scratch, "shortest.yaml")).write_text(SHORTEST)
-        before_s, now_s = (min(lab([str(shortest)])[0] for _ in range(REPEATS)) for lab in labs)
-        yield Figure("a run of one idle second: the unchanged lab", before_s, "s")
-        yield Figure("  --clock virtual", now_s, "s", most=round(before_s / 2, 2))
+        firsts_s, sixes_s = (
+            [min(lab([str(shortest), "--seeds", n])[0] for _ in range(REPEATS)) for lab in labs]
+            for n in "16"
+        )
+        furthers_s = [(six_s - one_s) / 5 for one_s, six_s in zip(firsts_s, sixes_s, strict=True)]
+        for what, (before_s, now_s) in (
+            ("the first run", firsts_s),
+            ("each further run", furthers_s),
+        ):
+            yield Figure(f"{what} of one idle second: unchanged", before_s, "s")
+            yield Figure("  --clock virtual", now_s, "s", most=round(before_s / 2, 2))
         for name, load in LOADS.items():
             (before_us, _), (now_us, pace) = (_slope(lab, *load) for lab in labs)
             yield Figure(f"{name}, a packet: unchanged", before_us, "us")

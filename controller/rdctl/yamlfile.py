@@ -26,7 +26,12 @@ class Section(BaseModel):
     """A mapping in a file. Its fields' docstrings describe them in the JSON Schema."""
 
     model_config = ConfigDict(
-        extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        # A command validates few of the models that it imports.
+        defer_build=True,
     )
 
 

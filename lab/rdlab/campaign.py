@@ -7,7 +7,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
@@ -23,9 +23,8 @@ from rdlab import clocks, folder, results
 from rdlab.clocks import Clock
 from rdlab.experiment.case import Case
 from rdlab.results import RESULTS, Json
-from rdlab.worker import Worker
+from rdlab.worker import POLL_S, Worker
 
-POLL_S = 0.02
 DRAW_S = 0.25
 UNFINISHED = "unfinished-runs"
 LOGS = "invalid-runs"
@@ -138,38 +137,35 @@ class Campaign:
         waiting = list(enumerate(pending[:limit], kept + 1))
         title = TextColumn("{task.description}", markup=False)
         columns = title, BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
-        with (
-            Progress(*columns, console=console, auto_refresh=False) as bar,
-            self._workers() as (scratch, active),
-        ):
+        with Progress(*columns, console=console, auto_refresh=False) as bar, ExitStack() as stack:
             task = bar.add_task("", total=sum(job.case.scenario.duration for _, job in waiting))
+            idle = [self._worker(stack) for _ in waiting[:parallel]]
+            active: dict[Worker, Job] = {}
             finished_s = drawn_s = 0.0
             while waiting or active:
-                while waiting and len(active) < parallel:
-                    number, job = waiting.pop(0)
-                    worker = self._clock.start(scratch / job.key, job.case, job.policy, job.seed)
+                while waiting and idle:
+                    worker, (number, job) = idle.pop(), waiting.pop(0)
+                    worker.submit(clocks.measure, job.case, job.policy, job.seed)
                     active[worker] = job
                     bar.update(task, description=(label := f"{number}/{len(self.jobs)} {job}"))
                     if not console.is_terminal:
                         console.print(label)
                 time.sleep(POLL_S)
-                for worker in [worker for worker in active if not worker.running]:
+                for worker in [worker for worker in active if not worker.busy]:
                     finished_s += active[worker].case.scenario.duration
                     self._collect(worker, active.pop(worker))
+                    # An idle guest would spin, since its clock runs as fast as it can.
+                    if len(waiting) > len(idle):
+                        idle.append(worker)
+                    else:
+                        worker.close()
                 if not active or time.monotonic() > drawn_s + DRAW_S:
                     drawn_s, under_way_s = time.monotonic(), sum(w.progress for w in active)
                     bar.update(task, completed=finished_s + under_way_s, refresh=True)
 
-    @contextmanager
-    def _workers(self) -> Iterator[tuple[Path, dict[Worker, Job]]]:
-        """A folder for workers, and a place to list them. Those still listed are stopped."""
-        active: dict[Worker, Job] = {}
-        with tempfile.TemporaryDirectory(prefix="rdlab-") as scratch:
-            try:
-                yield Path(scratch), active
-            finally:
-                for worker in active:
-                    worker.stop()
+    def _worker(self, stack: ExitStack) -> Worker:
+        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="rdlab-"))
+        return stack.enter_context(closing(self._clock.worker(Path(folder), self._cases)))
 
     def _collect(self, worker: Worker, job: Job) -> None:
         try:
@@ -180,7 +176,6 @@ class Campaign:
         if outcome["faults"]:
             self._save_logs(worker, job)
         self._keep({"key": job.key, **outcome})
-        shutil.rmtree(worker.folder)
 
     def _save_logs(self, worker: Worker, job: Job) -> str:
         """Says where they are. A run, or the cause of its failure, matters more than its logs."""
@@ -189,6 +184,7 @@ class Campaign:
             logs.mkdir(parents=True, exist_ok=True)
             for file in (worker.log, *worker.folder.glob(f"{clocks.LOGS}/*")):
                 shutil.copy(file, logs)
+            shutil.rmtree(worker.folder / clocks.LOGS, ignore_errors=True)
         except OSError as error:
             return f"The logs could not be saved ({error.strerror})"
         return f"The logs are in {logs}"

@@ -26,7 +26,8 @@ PROGRAM_BYTES = 100 << 20
 COPIES = 8
 
 
-def _measure(case: Case, policy: str, seed: int) -> dict[str, Any]:
+def measure(case: Case, policy: str, seed: int) -> dict[str, Any]:
+    """One run, for a worker. Its progress is the seconds of traffic so far."""
     from rdlab import results
     from rdlab.measure.run import run
 
@@ -61,8 +62,8 @@ class Clock(ABC):
         """Raises UserError for whatever in the cases cannot run on this clock."""
 
     @abstractmethod
-    def start(self, folder: Path, case: Case, policy: str, seed: int) -> Worker:
-        """Its result is the run, and its progress the seconds of traffic so far."""
+    def worker(self, folder: Path, cases: Sequence[Case]) -> Worker:
+        """A worker that can `measure` any of the cases."""
 
 
 class RealClock(Clock):
@@ -88,8 +89,8 @@ class RealClock(Clock):
                     "load them, or use --clock virtual"
                 )
 
-    def start(self, folder: Path, case: Case, policy: str, seed: int) -> Worker:
-        return Worker(folder, _measure, case, policy, seed)
+    def worker(self, folder: Path, cases: Sequence[Case]) -> Worker:
+        return Worker(folder)
 
 
 class VirtualClock(Clock):
@@ -130,16 +131,8 @@ class VirtualClock(Clock):
                 )
         guest.compile_switch()
 
-    def start(self, folder: Path, case: Case, policy: str, seed: int) -> Worker:
-        return guest.Guest(
-            folder,
-            _measure,
-            case,
-            policy,
-            seed,
-            kernel=self._kernel,
-            memory_bytes=_memory_bytes(case),
-        )
+    def worker(self, folder: Path, cases: Sequence[Case]) -> Worker:
+        return guest.Guest(folder, self._kernel, max(map(_memory_bytes, cases)))
 
 
 def _memory_bytes(case: Case) -> int:

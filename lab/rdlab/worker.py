@@ -1,6 +1,6 @@
-"""Calls a function in a process of its own, which may be a virtual machine.
+"""Calls functions, one after another, in a process of its own, which may be a virtual machine.
 
-The two sides share nothing but a folder. The caller leaves a request there, and the worker its
+The two sides share nothing but a folder. The caller leaves each request there, and the worker its
 progress, its log and its reply.
 """
 
@@ -9,16 +9,31 @@ import pickle
 import signal
 import subprocess
 import sys
+import time
 import traceback
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from rdctl.errors import UserError
 from rdhost.errors import HostError
 
+POLL_S = 0.01
 _CONTEXT, _REQUEST, _PROGRESS, _REPLY = "context", "request", "progress", "reply"
+
+
+def _leave(path: Path, value: object) -> None:
+    """The other side finds the file whole or not at all."""
+    draft = path.with_suffix(".new")
+    draft.write_bytes(pickle.dumps(value))
+    draft.replace(path)
+
+
+def _take(path: Path) -> Any:
+    data = path.read_bytes()
+    path.unlink()
+    return pickle.loads(data)
 
 
 class Worker:
@@ -27,14 +42,10 @@ class Worker:
     title = "the run"
     stop_signal = signal.SIGTERM
 
-    def __init__(self, folder: Path, function: Callable[..., Any], *arguments: object) -> None:
-        """The function runs with the folder as its working directory. It must be importable."""
+    def __init__(self, folder: Path) -> None:
+        """The empty folder is the working directory of the functions."""
         self.folder, self.log = folder, folder / "worker.log"
-        folder.mkdir(parents=True)
-        (folder / _CONTEXT).write_bytes(
-            pickle.dumps(([*map(os.path.abspath, sys.path)], dict(os.environ)))
-        )
-        (folder / _REQUEST).write_bytes(pickle.dumps((function, arguments)))
+        _leave(folder / _CONTEXT, ([*map(os.path.abspath, sys.path)], dict(os.environ)))
         with self.log.open("ab") as log:
             self._child = subprocess.Popen(
                 ["setpriv", "--pdeathsig", self.stop_signal.name, *self.command()],
@@ -48,9 +59,14 @@ class Worker:
     def command(self) -> Sequence[str]:
         return [sys.executable, "-P", "-m", __name__]
 
+    def submit(self, function: Callable[..., Any], *arguments: object) -> None:
+        """The function must be importable, and the result of the last one must have been taken."""
+        (self.folder / _PROGRESS).unlink(missing_ok=True)
+        _leave(self.folder / _REQUEST, (function, arguments))
+
     @property
-    def running(self) -> bool:
-        return self._child.poll() is None
+    def busy(self) -> bool:
+        return self._child.poll() is None and not (self.folder / _REPLY).exists()
 
     @property
     def progress(self) -> float:
@@ -61,13 +77,11 @@ class Worker:
 
     def result(self) -> Any:
         """Waits for the function, and returns what it returned or raises its UserError."""
+        while self.busy:
+            time.sleep(POLL_S)
         try:
-            self._child.wait()
-        finally:
-            self.stop()
-        try:
-            value = pickle.loads((self.folder / _REPLY).read_bytes())
-        except (FileNotFoundError, EOFError, pickle.UnpicklingError):
+            value = _take(self.folder / _REPLY)
+        except FileNotFoundError:
             lines = self.log.read_text(errors="replace").strip().splitlines()
             cause = self.cause(lines or [f"exit status {self._child.returncode}"])
             raise UserError(f"{self.title} stopped: {cause}") from None
@@ -78,7 +92,7 @@ class Worker:
     def cause(self, log: Sequence[str]) -> str:
         return log[-1]
 
-    def stop(self) -> None:
+    def close(self) -> None:
         """Returns once it has ended."""
         self._child.send_signal(self.stop_signal)
         self._child.wait()
@@ -96,20 +110,23 @@ def report_progress(value: float) -> None:
 
 def take_context() -> None:
     """Gives this process the caller's import path and environment."""
-    sys.path[:], environment = pickle.loads(Path(_CONTEXT).read_bytes())
+    sys.path[:], environment = _take(Path(_CONTEXT))
     os.environ.update(environment)
 
 
-def serve() -> None:
+def serve() -> NoReturn:
     """The worker's side."""
-    try:
-        function, arguments = pickle.loads(Path(_REQUEST).read_bytes())
-        value = function(*arguments)
-    except (UserError, HostError, OSError) as error:
-        value = UserError(str(error))
-    except Exception:
-        value = RuntimeError(traceback.format_exc())
-    Path(_REPLY).write_bytes(pickle.dumps(value))
+    while True:
+        while not Path(_REQUEST).exists():
+            time.sleep(POLL_S)
+        try:
+            function, arguments = _take(Path(_REQUEST))
+            value = function(*arguments)
+        except (UserError, HostError, OSError) as error:
+            value = UserError(str(error))
+        except Exception:
+            value = RuntimeError(traceback.format_exc())
+        _leave(Path(_REPLY), value)
 
 
 if __name__ == "__main__":

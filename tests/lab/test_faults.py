@@ -24,13 +24,16 @@ def rdlab(tmp_path, monkeypatch):
 
     serials = itertools.count()
 
-    def start(_, folder, case, policy, seed):
-        invoke.ran.append(seed)
-        faults = ["too slow"] * (seed in invoke.invalid)
-        run = outcome | {"seed": seed, "faults": faults, "serial": next(serials)}
-        folder.mkdir()
+    def worker(_, folder, cases):
+        def result():
+            *_, seed = own.submit.call_args.args
+            invoke.ran.append(seed)
+            faults = ["too slow"] * (seed in invoke.invalid)
+            return outcome | {"seed": seed, "faults": faults, "serial": next(serials)}
+
         (log := folder / "log").touch()
-        return Mock(running=False, progress=0, folder=folder, log=log, result=lambda: run)
+        own = Mock(busy=False, progress=0, folder=folder, log=log, result=result)
+        return own
 
     def invoke(out, *options):
         invoke.ran = []
@@ -38,7 +41,7 @@ def rdlab(tmp_path, monkeypatch):
         return CliRunner().invoke(cli.app, words)
 
     invoke.invalid = ()
-    monkeypatch.setattr(clocks.RealClock, "start", start)
+    monkeypatch.setattr(clocks.RealClock, "worker", worker)
     monkeypatch.setattr(clocks.RealClock, "require", lambda *_: None)
     monkeypatch.setattr("rdlab.report.html.render", lambda _: "a report")
     return invoke

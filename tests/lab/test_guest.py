@@ -69,7 +69,7 @@ def test_a_signal_leaves_no_guest_behind(tmp_path, number):
     (scratch := tmp_path / "scratch").mkdir()
     options = (*VIRTUAL, "--seeds", "3", "--jobs", "2", "--duration", "10min")
     process = start(tmp_path, FULL_QUEUE, *options, env=os.environ | {"TMPDIR": str(scratch)})
-    eventually(lambda: len(list(scratch.glob("*/*/progress"))) == 2, timeout_s=90)
+    eventually(lambda: len(list(scratch.glob("*/progress"))) == 2, timeout_s=90)
     assert working_in(scratch)
     process.send_signal(number)
     output = process.communicate()[0]

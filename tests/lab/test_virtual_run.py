@@ -87,7 +87,9 @@ def test_a_full_queue_measures_as_it_must_at_each_directions_own_rate(tmp_path):
     for group, rate_bps in (("flood", 20e6), ("back", 5e6)):
         assert run["figures"][f"{group}.rate"] == pytest.approx(rate_bps, rel=0.01)
         assert run["figures"][f"{group}.loss"] == pytest.approx(0.5, abs=0.01)
-        assert 0.047 < quantile(run, group, 0.02) < quantile(run, group, 0.98) < 0.052
+        # The queue holds whole frames, and one of them may be nearly sent.
+        least_s = 0.050 - 2 * 8 * 1514 / rate_bps
+        assert least_s < quantile(run, group, 0.02) < quantile(run, group, 0.98) < 0.0505
         assert run["figures"][f"{group}.reordered"] == 0
 
 

@@ -54,6 +54,7 @@ class Threads(Agents):
 
     def __init__(self, lab: Lab, plans: Mapping[str, Plan]) -> None:
         self._lab = lab
+        self._threads: list[threading.Thread] = []
         self._agents, self._outcomes = {}, {host: Future[Outcome]() for host in plans}
         # Before any socket, since select() takes only descriptors below 1,024.
         events = {host: Events() for host in plans}
@@ -63,7 +64,10 @@ class Threads(Agents):
 
     def start(self, start_unix_s: float) -> None:
         for host in self._agents:
-            threading.Thread(target=self._run, args=(host, start_unix_s), daemon=True).start()
+            self._threads.append(
+                threading.Thread(target=self._run, args=(host, start_unix_s), daemon=True)
+            )
+            self._threads[-1].start()
 
     def _run(self, host: str, start_unix_s: float) -> None:
         try:
@@ -73,4 +77,7 @@ class Threads(Agents):
             self._outcomes[host].set_exception(error)
 
     def outcomes(self) -> list[Outcome]:
+        # The next run forks, so they must be gone.
+        for thread in self._threads:
+            thread.join()
         return [outcome.result() for outcome in self._outcomes.values()]

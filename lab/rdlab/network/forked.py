@@ -38,8 +38,6 @@ def can_run(words: Sequence[str]) -> bool:
 def preload() -> None:
     for name in PROGRAMS:
         importlib.import_module(name)
-    # A collection would write to every object, and so copy every page.
-    gc.freeze()
 
 
 class Forked:
@@ -77,6 +75,8 @@ class Forked:
 def _run(arguments: Sequence[str], namespace: str, stdin: int, log: int) -> NoReturn:
     status = 1
     try:
+        # Collecting the parent's garbage would close its descriptors, whose numbers we reuse.
+        gc.freeze()
         os.setsid()
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
         for source, standard in ((stdin, 0), (log, 1), (log, 2)):

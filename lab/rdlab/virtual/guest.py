@@ -13,10 +13,10 @@ import socket
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from rdlab.virtual import init, kernel
 from rdlab.virtual.kernel import Kernel
@@ -56,15 +56,13 @@ class Guest(Worker):
     def __init__(
         self,
         folder: Path,
-        function: Callable[..., Any],
-        *arguments: object,
         kernel: Kernel,
         memory_bytes: int = BASE_MEMORY_BYTES,
     ) -> None:
         """Only the memory that it touches is taken from the host."""
         self._kernel, self._memory_bytes = kernel, memory_bytes
         self._core, self._core_claim = _claim_core()
-        super().__init__(folder, function, *arguments)
+        super().__init__(folder)
 
     def command(self) -> Sequence[str]:
         imports = os.environ.get("PYTHONPATH", "").split(os.pathsep)
@@ -89,8 +87,8 @@ class Guest(Worker):
             *("--", "-P", "-m", init.__name__),
         ]
 
-    def stop(self) -> None:
-        super().stop()
+    def close(self) -> None:
+        super().close()
         self._core_claim.close()
 
     def _memory_folder(self) -> str:
@@ -111,10 +109,14 @@ def compile_switch() -> None:
     build_program(translate(json.loads(files("rdctl").joinpath(PROGRAM).read_bytes())).source)
 
 
-def call(function: Callable[..., T], *arguments: object, built: Kernel | None = None) -> T:
+def call(function: Callable[..., T], *arguments: object) -> T:
     """Runs an importable function on the virtual clock, as root, and returns what it returns."""
-    built = built or kernel.obtain()
+    built = kernel.obtain()
     compile_switch()
-    with tempfile.TemporaryDirectory(prefix="rdlab-") as scratch:
-        result: T = Guest(Path(scratch, "guest"), function, *arguments, kernel=built).result()
+    with (
+        tempfile.TemporaryDirectory(prefix="rdlab-") as folder,
+        closing(Guest(Path(folder), built)) as guest,
+    ):
+        guest.submit(function, *arguments)
+        result: T = guest.result()
     return result

@@ -1,4 +1,4 @@
-"""The first process of a guest. It sets the machine up, serves one request, and turns it off."""
+"""The first process of a guest. It sets the machine up, and then serves as a worker."""
 
 import ctypes
 import os
@@ -8,7 +8,8 @@ from rdlab import virtual, worker
 from rdswitch.build import cache_home
 
 FOLDER = Path("/run/worker")
-_POWER_OFF = 0x4321FEDC
+HOST_TMP = Path("/run/host-tmp")
+_MS_RDONLY = 1
 _SYSCTLS = {
     # A burst takes no time, so all of it is in the backlog at once.
     "net/core/netdev_max_backlog": 1 << 20,
@@ -17,9 +18,9 @@ _SYSCTLS = {
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
-def _mount(kind: str, point: Path, options: str = "") -> None:
+def _mount(kind: str, point: Path, options: str = "", flags: int = 0) -> None:
     point.mkdir(exist_ok=True)
-    if _libc.mount(b"none", bytes(point), kind.encode(), 0, options.encode()):
+    if _libc.mount(b"none", bytes(point), kind.encode(), flags, options.encode()):
         raise OSError(ctypes.get_errno(), f"cannot mount {kind} on {point}")
 
 
@@ -34,6 +35,11 @@ def _set_up() -> None:
     # The host resolves this path, to the folder in which it started the kernel.
     _mount("hostfs", FOLDER, "/proc/self/cwd")
     os.chdir(FOLDER)
+    # BMv2 needs a /tmp that it can write to. What the host has there stays in view.
+    _mount("hostfs", HOST_TMP, "/tmp", _MS_RDONLY)
+    _mount("tmpfs", Path("/tmp"))
+    for entry in HOST_TMP.iterdir():
+        Path("/tmp", entry.name).symlink_to(entry)
     for key, value in _SYSCTLS.items():
         Path("/proc/sys", key).write_text(str(value))
 
@@ -51,10 +57,9 @@ def main() -> None:
     _set_up()
     worker.take_context()
     _lend_cache()
-    os.environ |= {virtual.VARIABLE: "1", "TMPDIR": "/run"}
+    os.environ |= {virtual.VARIABLE: "1", "TMPDIR": "/tmp"}
     os.environ["PATH"] = virtual.root_path()
     worker.serve()
-    _libc.reboot(_POWER_OFF)
 
 
 if __name__ == "__main__":
