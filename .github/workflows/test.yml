@@ -11,7 +11,7 @@ permissions:
 jobs:
   bmv2:
     runs-on: ubuntu-24.04
-    timeout-minutes: 30
+    timeout-minutes: 45
     container:
       image: p4lang/p4c:latest
       # The lab makes network namespaces. --init reaps the processes that tests kill.
@@ -28,4 +28,8 @@ jobs:
       - name: Require p4c and BMv2
         run: p4c-bm2-ss --version && command -v simple_switch_grpc
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      - uses: actions/cache@v4
+        with:
+          path: ~/.cache/rdlab
+          key: kernel-${{ hashFiles('lab/rdlab/virtual/kernel.*') }}
       - run: make test

@@ -10,7 +10,7 @@ from rdctl.policies import POLICIES
 from rdlab import metrics
 from rdlab.report import plots, tables, verdicts
 from rdlab.report.tables import Cell, Table
-from rdlab.results import Json
+from rdlab.results import Json, clock_of
 
 SWEPT_FIGURES = ("ratio", "utilisation", "D.wait_p99", "D.loss", "R.loss", "D.mos")
 SWEPT_OUTCOMES = ("utilisation", "wait_mean", "loss")
@@ -140,5 +140,11 @@ def render(results: Json) -> str:
         overview=verdicts.of_all(cases),
         score=verdicts.score(cases),
         promises=verdicts.promises(cases),
+        clocks=sorted(
+            {
+                f"the {clock_of(run)} clock of Linux {run.get('kernel', results['machine']['kernel'])}"
+                for run in results["runs"]
+            }
+        ),
         warnings=tables.warnings(results),
     )

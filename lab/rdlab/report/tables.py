@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from rdlab import metrics
-from rdlab.results import Json
+from rdlab.results import Json, clock_of
 
 FLOW_COLUMNS = {
     "rate": "rate/flow",
@@ -145,8 +145,8 @@ def warnings(results: Json) -> list[str]:
         for run in results["runs"]
         if run["faults"]
     ]
-    if lines:
-        lines.append("Lower the rate, or free the machine and repeat with --redo-invalid.")
+    if any(run["faults"] and clock_of(run) == "real" for run in results["runs"]):
+        lines.append("Use --clock virtual, or free the machine and repeat with --redo-invalid.")
     lines += [
         f"{_title(run)}: {failed} connections failed, and count as flows that got nothing more."
         for run in results["runs"]
