@@ -29,7 +29,7 @@ lint: setup
 
 setup: .venv/installed
 	@scripts/install-packages g++ clang libbpf-dev iproute2 ethtool iperf3 iputils-ping util-linux
-	@$(BIN)/python -m compileall -q controller hosts lab launcher softswitch
+	@$(BIN)/python -m compileall -q controller hosts lab common softswitch
 	@$(AS_ROOT) $(BIN)/rdswitch compile p4src/compiled/v1model.json >/dev/null
 
 kernel: setup

@@ -18,7 +18,7 @@ from itertools import cycle
 from pathlib import Path
 from typing import Any
 
-from rdctl import control
+from rdctl.api import client
 from rdlab.network import interfaces, netns, programs, registry
 from rdlab.network.process import Process, python
 
@@ -96,7 +96,7 @@ class Fleet:
 
     def _measures_every_link(self) -> bool:
         time.sleep(0.3)
-        with suppress(control.NoController):
+        with suppress(client.NoController):
             links = self.show()["links"]
             return sum(link["classes"]["D"]["flows"] > 0 for link in links) == self.size * LINKS
         return False
@@ -116,7 +116,7 @@ class Fleet:
                     out.sendto(frame, (f"s{number}p{FEED_PORT}x", 0))
 
     def show(self) -> dict[str, Any]:
-        return control.request(self._socket, {"command": "show"})
+        return client.request(self._socket, {"command": "show"})
 
     def troubles(self) -> int:
         """Missed periods and lost connections so far."""

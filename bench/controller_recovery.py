@@ -14,8 +14,8 @@ from typing import Any
 
 from bench.controller_traffic import FLOWS, LINK_RATE, Traffic
 from bench.figures import Figure, present
-from rdctl import control
-from rdctl.errors import UserError
+from rdcommon.errors import UserError
+from rdctl.api import client
 from rdlab.network import interfaces, netns, programs
 from rdlab.network.cabling import Target
 from rdlab.network.lab import Lab
@@ -48,7 +48,7 @@ class Drill:
         self.primary = lab.controller
         self._standby = lab.process("standby", None, python("rdctl", "run", lab.config_path))
         self._traffic = traffic
-        control.request(lab.socket, {"command": "set", "k": K, "d": f"{D_MS}ms"})
+        client.request(lab.socket, {"command": "set", "k": K, "d": f"{D_MS}ms"})
         self._wait(_counts_right)
         self.start_recording()
 
@@ -68,7 +68,7 @@ class Drill:
     def _wait(self, condition: Callable[[Report], bool]) -> float:
         def holds() -> bool:
             with suppress(UserError):
-                report = control.request(self.lab.socket, {"command": "show"}, timeout_s=0.1)
+                report = client.request(self.lab.socket, {"command": "show"}, timeout_s=0.1)
                 return report["pid"] == self.primary.pid and condition(report)
             return False
 

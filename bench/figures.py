@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from rdctl.errors import UserError
+from rdcommon.errors import UserError
 
 TOLERANCE = 1.2
 """Two timings of the same work differ by about this much."""

@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from bench.figures import Figure, present
-from rdctl.errors import UserError
+from rdcommon.errors import UserError
 from rdlab.network.process import python
 
 MEMORY_GOALS_MB = {"gigabit": None, "thesis": 500, "crowd": None}

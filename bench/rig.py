@@ -13,7 +13,7 @@ from pathlib import Path
 
 import yaml
 
-from rdctl.drivers import looping
+from rdctl.targets.bmv2 import queue_loop
 from rdlab.network import netns, programs
 from rdlab.network.process import python
 
@@ -95,7 +95,7 @@ def switch_command(target: str, managed: bool, folder: Path) -> list[str]:
         (emulation := folder / "ports.json").write_text("{}")
         return programs.embedded(ADDRESS, ports, emulation, folder / "stats.json")
     if managed:
-        ports[looping.loop_port(2)] = looping.create("s1", 2, None)
+        ports[queue_loop.loop_port(2)] = queue_loop.create("s1", 2, None)
     return programs.bmv2(ADDRESS, ports, folder / "notifications")
 
 

@@ -7,7 +7,7 @@ import sysconfig
 import time
 from typing import NamedTuple
 
-from rdctl.errors import UserError
+from rdcommon.errors import UserError
 
 
 class Cost(NamedTuple):

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from bench.figures import Figure, present
-from rdctl.errors import UserError
+from rdcommon.errors import UserError
 from rdlab.virtual import guest
 
 UNCHANGED = "9db0db8"

@@ -1,5 +1,5 @@
 """`python -m rdctl`."""
 
-import rdlaunch
+from rdcommon import launcher
 
-rdlaunch.rdctl()
+launcher.rdctl()

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Generic, Literal, NamedTuple, TypeVar
 
-from rdctl.edge import Edge
-from rdctl.options import RedOptions, RioOptions, TmdOptions
+from rdctl.policies.fifo.ramps import RedOptions, RioOptions, TmdOptions
+from rdctl.policies.rio.edge import Edge
 
 T = TypeVar("T")
 

@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from rdhost.errors import HostError
+from rdcommon.errors import UserError
 from rdhost.programs import BPF, Program
 
 # -g makes the type information by which libbpf fits a program to the running kernel.
@@ -28,7 +28,7 @@ def build(program: Program) -> bytes:
                 _compile(program, Path(scratch, kept.name)).replace(kept)
         return kept.read_bytes()
     except OSError as error:
-        raise HostError(
+        raise UserError(
             f"{cache}: cannot keep compiled eBPF here: {error.strerror}; "
             "set XDG_CACHE_HOME to a directory of your own"
         ) from None
@@ -40,12 +40,12 @@ def _compile(program: Program, output: Path) -> Path:
     try:
         result = subprocess.run(command, capture_output=True, text=True)
     except OSError as error:
-        raise HostError(
+        raise UserError(
             f"cannot run {clang}: {error.strerror}; install clang, or name another in CLANG"
         ) from None
     if "'bpf/bpf_" in result.stderr:
-        raise HostError("libbpf's headers are missing; install libbpf-dev")
+        raise UserError("libbpf's headers are missing; install libbpf-dev")
     if result.returncode:
         errors = [line for line in result.stderr.splitlines() if "error" in line]
-        raise HostError(f"{clang} failed on {program.name}: {''.join(errors[:1]) or 'no message'}")
+        raise UserError(f"{clang} failed on {program.name}: {''.join(errors[:1]) or 'no message'}")
     return output

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from rdhost.errors import HostError
+from rdcommon.errors import UserError
 
 _PREFIX = "rdhost-mark-"
 _PATIENCE_S = 10
@@ -23,7 +23,7 @@ def _hierarchy() -> Path:
         if mount := re.search(r"^\S+ /(\S+) cgroup2 ", (process / "mounts").read_text(), re.M):
             return process / "root" / mount[1]
         pid = int((process / "stat").read_text().rpartition(")")[2].split()[1])
-    raise HostError("marking a command needs cgroup v2; mount it, as on /sys/fs/cgroup")
+    raise UserError("marking a command needs cgroup v2; mount it, as on /sys/fs/cgroup")
 
 
 def _own() -> Path:
@@ -54,7 +54,7 @@ def _explained() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise HostError(f"cannot manage the cgroup {error.filename}: {error.strerror}") from None
+        raise UserError(f"cannot manage the cgroup {error.filename}: {error.strerror}") from None
 
 
 @contextmanager
@@ -75,7 +75,7 @@ def entered() -> Iterator[tuple[str, int]]:
 
 def remove_empty() -> None:
     """Removes those whose command was killed, where no marker is left to name them."""
-    with suppress(HostError, FileNotFoundError):
+    with suppress(UserError, FileNotFoundError):
         for cgroup in list(_hierarchy().rglob(f"{_PREFIX}*")):
             with suppress(OSError):
                 cgroup.rmdir()

@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
+from rdcommon.errors import UserError, quoted
 from rdhost import cgroups, controls, listing, markers, marking, programs
-from rdhost.errors import HostError, quote
 from rdhost.mcp import cli as mcp
 
 app = typer.Typer(
@@ -36,9 +36,9 @@ def _settings(options: list[str]) -> dict[str, str]:
     for option in options:
         key, equals, value = (part.strip() for part in option.partition("="))
         if not equals:
-            raise HostError(f"--set {quote(option)}: expected KEY=VALUE, such as p_max=5%")
+            raise UserError(f"--set {quoted(option)}: expected KEY=VALUE, such as p_max=5%")
         if key in settings:
-            raise HostError(f"--set: {quote(key)} is given twice")
+            raise UserError(f"--set: {quoted(key)} is given twice")
         settings[key] = value
     return settings
 
@@ -58,9 +58,9 @@ def load(
     """Load congestion controls, for any program to select by name."""
     settings = _settings(options or [])
     if settings and not names:
-        raise HostError("--set needs a control, as in: rdhost load rd_cx --set p_max=4%")
+        raise UserError("--set needs a control, as in: rdhost load rd_cx --set p_max=4%")
     if alias is not None and len(names or []) != 1:
-        raise HostError("--as needs one control, as in: rdhost load rd_cx --as my_cx")
+        raise UserError("--as needs one control, as in: rdhost load rd_cx --as my_cx")
     if alias is not None:
         controls.check_name(alias)
     for name in names or []:
@@ -86,7 +86,7 @@ def unload(
     present = {it.name for it in loaded} | {it.name for it in attached}
     for name in names or []:
         if name not in present:
-            raise HostError(f"{quote(name)} is not loaded; rdhost list shows what is")
+            raise UserError(f"{quoted(name)} is not loaded; rdhost list shows what is")
     # A private control belongs to a running lab.
     chosen = names or present - {control.name for control in loaded if control.private}
     for marker in attached:
@@ -126,7 +126,7 @@ def mark(
 ) -> None:
     """Put what a command sends, or what a congestion control sends, in class D."""
     if bool(command) == bool(names) or (user and names):
-        raise HostError("expected either mark [--user USER] -- COMMAND, or mark --cc NAME")
+        raise UserError("expected either mark [--user USER] -- COMMAND, or mark --cc NAME")
     if command:
         user = user or os.environ.get("SUDO_USER")
         raise typer.Exit(marking.run(command, dscp, interfaces or [], user))
@@ -147,5 +147,5 @@ def _announce(marker: markers.Attached) -> None:
 def main() -> None:
     try:
         app()
-    except HostError as error:
+    except UserError as error:
         sys.exit(f"rdhost: {error}")

@@ -9,9 +9,9 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from rdcommon.errors import UserError, quoted
 from rdhost import libbpf, notes, programs
 from rdhost.build import build
-from rdhost.errors import HostError, quote
 from rdhost.libbpf import call, pointer
 from rdhost.objects import Object, explained
 from rdhost.parameters import Settings
@@ -38,7 +38,7 @@ class Loaded:
 
 def check_name(name: str) -> None:
     if not re.fullmatch(r"[A-Za-z0-9_.]{1,15}", name):
-        raise HostError(f"{quote(name)} cannot name a control; use 1 to 15 letters, digits or _")
+        raise UserError(f"{quoted(name)} cannot name a control; use 1 to 15 letters, digits or _")
 
 
 @contextmanager
@@ -50,7 +50,7 @@ def _verified(
     values = program.values(settings)
     image = build(program).replace(_PLACEHOLDER, name.encode().ljust(len(_PLACEHOLDER), b"\0"))
     if not libbpf.kernel_has("bpf_struct_ops_tcp_congestion_ops"):
-        raise HostError(
+        raise UserError(
             "this kernel has no congestion controls in eBPF; "
             "it needs Linux 5.10 or later, with CONFIG_BPF_JIT"
         )
@@ -78,7 +78,7 @@ def load(control: str, settings: Settings | None = None, name: str | None = None
         try:
             link = pointer("bpf_map__attach_struct_ops", loading.map(_MAP))
         except FileExistsError:
-            raise HostError(f"the kernel has another {name}; choose a name with --as") from None
+            raise UserError(f"the kernel has another {name}; choose a name with --as") from None
         libbpf.do("bpf_link__disconnect", link)
         call("bpf_link__destroy", link)
 
@@ -135,7 +135,7 @@ def is_default(control: Loaded) -> bool:
 def unload(control: Loaded) -> None:
     """Frees the name at once. Connections that use the control keep it until they close."""
     if is_default(control):
-        raise HostError(
+        raise UserError(
             f"{control.name} is the default control; first set net.ipv4.tcp_congestion_control "
             "to another"
         )

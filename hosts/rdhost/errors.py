@@ -1,15 +1,7 @@
-"""Failures that the user can mend."""
+"""The failure that callers tell apart from other UserErrors."""
 
-import reprlib
-
-
-class HostError(Exception):
-    """Its message names the cause and the mend, and is shown without a traceback."""
+from rdcommon.errors import UserError
 
 
-class NotPermittedError(HostError):
+class NotPermittedError(UserError):
     """The kernel lets only root use eBPF, and in a container only a privileged one."""
-
-
-quote = reprlib.repr
-"""Someone else's value, made short and printable for a message."""

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rdhost.errors import HostError, quote
+from rdcommon.errors import UserError, quoted
 from rdhost.libbpf import call
 
 DIRECTIONS = {"ingress": 1, "egress": 2}
@@ -36,9 +36,9 @@ def _tc(*arguments: str) -> Any:
     try:
         result = subprocess.run(["tc", "-json", *arguments], capture_output=True, text=True)
     except FileNotFoundError:
-        raise HostError("tc is not on PATH; install iproute2") from None
+        raise UserError("tc is not on PATH; install iproute2") from None
     if result.returncode:
-        raise HostError(f"tc {' '.join(arguments)}: {' '.join(result.stderr.split())}")
+        raise UserError(f"tc {' '.join(arguments)}: {' '.join(result.stderr.split())}")
     return json.loads(result.stdout or "[]")
 
 
@@ -78,10 +78,10 @@ def add(program_fd: int, interface: str, direction: str) -> None:
     """It runs before the interface's other filters."""
     indexes = {name: index for index, name in socket.if_nameindex()}
     if interface not in indexes:
-        raise HostError(f"there is no interface {quote(interface)}; ip link lists them")
+        raise UserError(f"there is no interface {quoted(interface)}; ip link lists them")
     with _turn():
         if interface in _qdiscs("ingress"):
-            raise HostError(
+            raise UserError(
                 f"{interface} has an ingress qdisc, which excludes the clsact qdisc that marking "
                 "needs; replace it with clsact, or name other interfaces"
             )

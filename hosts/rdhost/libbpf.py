@@ -6,7 +6,7 @@ from collections import deque
 from ctypes import c_char_p, c_int, c_size_t, c_void_p
 from functools import cache
 
-from rdhost.errors import HostError
+from rdcommon.errors import UserError
 
 BTF_STRUCT, BTF_DATASEC = 4, 15
 
@@ -30,7 +30,7 @@ def _library() -> ctypes.CDLL:
     try:
         library = ctypes.CDLL("libbpf.so.1", use_errno=True)
     except OSError:
-        raise HostError("libbpf 1.0 or later is missing; install libbpf-dev") from None
+        raise UserError("libbpf 1.0 or later is missing; install libbpf-dev") from None
     library.libbpf_set_print(_PRINTER)
     return library
 

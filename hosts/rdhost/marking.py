@@ -8,8 +8,8 @@ import subprocess
 from collections.abc import Sequence
 from typing import Any
 
+from rdcommon.errors import UserError, quoted
 from rdhost import cgroups, controls, markers, programs
-from rdhost.errors import HostError, quote
 
 _BY_COMMAND = "mark-"
 
@@ -18,7 +18,7 @@ def by_control(name: str, dscp: str, interfaces: Sequence[str]) -> markers.Attac
     """Marks the connections that use a congestion control, whenever it is loaded."""
     known = sorted({*controls.available(), *programs.controls()})
     if name not in known:
-        raise HostError(f"no control is called {quote(name)}; there are {', '.join(known)}")
+        raise UserError(f"no control is called {quoted(name)}; there are {', '.join(known)}")
     head, tail = struct.unpack("QQ", name.encode().ljust(16, b"\0"))
     constants = {"name_head": head, "name_tail": tail}
     return markers.attach("mark", interfaces, {"dscp": dscp}, f"mark:{name}", constants)
@@ -28,7 +28,7 @@ def _identity(user: str) -> dict[str, Any]:
     try:
         entry = pwd.getpwnam(user)
     except KeyError:
-        raise HostError(f"there is no user {quote(user)}") from None
+        raise UserError(f"there is no user {quoted(user)}") from None
     return {
         "user": entry.pw_uid,
         "group": entry.pw_gid,
@@ -54,7 +54,7 @@ def _run_to_its_end(command: Sequence[str], identity: dict[str, Any]) -> int:
     try:
         child = subprocess.Popen(command, close_fds=False, **identity)
     except OSError as error:
-        raise HostError(f"cannot run {quote(command[0])}: {error.strerror}") from None
+        raise UserError(f"cannot run {quoted(command[0])}: {error.strerror}") from None
     for number in early:
         child.send_signal(number)
     status = child.wait()

@@ -9,8 +9,9 @@ from contextlib import contextmanager, suppress
 from ctypes import byref, c_size_t, c_uint64, c_void_p
 from pathlib import Path
 
+from rdcommon.errors import UserError
 from rdhost import libbpf, notes
-from rdhost.errors import HostError, NotPermittedError
+from rdhost.errors import NotPermittedError
 from rdhost.libbpf import call, pointer
 
 KERNEL_TYPES = Path("/sys/kernel/btf/vmlinux")
@@ -39,7 +40,7 @@ def explained(doing: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        kind = NotPermittedError if error.errno == errno.EPERM else HostError
+        kind = NotPermittedError if error.errno == errno.EPERM else UserError
         raise kind(f"cannot {doing}: {_cause(error)}") from None
 
 

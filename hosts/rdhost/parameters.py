@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from rdhost.errors import HostError, quote
+from rdcommon.errors import UserError, quoted
 
 ONE = 1 << 32
 """A fraction's unit, as in bpf/program.h."""
@@ -31,7 +31,7 @@ class Kind:
             value = float(match[1]) * self.units[match[2]]
             if self.least <= value <= self.most and (value.is_integer() or not self.whole):
                 return round(value)
-        raise HostError(f"expected {self.expected}, not {quote(written)}")
+        raise UserError(f"expected {self.expected}, not {quoted(written)}")
 
 
 _MICROSECONDS = {"us": 1, "µs": 1, "ms": 1e3, "s": 1e6}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from rdhost.errors import HostError, quote
+from rdcommon.errors import UserError, quoted
 from rdhost.parameters import KINDS, Parameter, Settings
 
 BPF = Path(__file__).parent / "bpf"
@@ -42,7 +42,7 @@ class Program:
         for name in settings:
             if name not in parameters:
                 known = ", ".join(parameters) or "none"
-                raise HostError(f"{self.name} has no parameter {quote(name)}; it has {known}")
+                raise UserError(f"{self.name} has no parameter {quoted(name)}; it has {known}")
         return {name: str(settings.get(name, it.default)) for name, it in parameters.items()}
 
     def values(self, settings: Settings) -> dict[str, int]:
@@ -51,11 +51,11 @@ class Program:
         for name, parameter in self.parameters.items():
             try:
                 values[name] = parameter.kind.parse(written[name])
-            except HostError as error:
-                raise HostError(f"{self.name}: {name}: {error}") from None
+            except UserError as error:
+                raise UserError(f"{self.name}: {name}: {error}") from None
         for lower, upper in _ORDERED.findall(self.source):
             if values[lower] > values[upper] > 0:
-                raise HostError(
+                raise UserError(
                     f"{self.name}: {lower} ({written[lower]}) must not be above "
                     f"{upper} ({written[upper]})"
                 )
@@ -81,5 +81,5 @@ def controls() -> dict[str, Program]:
 
 def control(name: str) -> Program:
     if name not in controls():
-        raise HostError(f"no control is called {quote(name)}; there are {', '.join(controls())}")
+        raise UserError(f"no control is called {quoted(name)}; there are {', '.join(controls())}")
     return controls()[name]

@@ -1,5 +1,5 @@
 """`python -m rdlab`."""
 
-import rdlaunch
+from rdcommon import launcher
 
-rdlaunch.rdlab()
+launcher.rdlab()

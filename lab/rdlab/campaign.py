@@ -17,8 +17,7 @@ from typing import NamedTuple
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-from rdctl.errors import UserError
-from rdctl.quantities import quoted
+from rdcommon.errors import UserError, quoted
 from rdlab import clocks, folder, results
 from rdlab.clocks import Clock
 from rdlab.experiment.case import Case

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import rdhost.programs
-from rdctl.errors import UserError
-from rdctl.quantities import format_size
+from rdcommon.errors import UserError
+from rdcommon.quantities import format_size
 from rdhost.traffic.plan import ECT1
 from rdhost.traffic.tcp import has_congestion_control
 from rdlab import virtual

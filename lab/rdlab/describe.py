@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from rdctl import yamlfile
-from rdctl.errors import UserError
+from rdcommon import yamlfile
+from rdcommon.errors import UserError
+from rdcommon.quantities import format_duration, format_rate
 from rdctl.policies import POLICIES
-from rdctl.quantities import format_duration, format_rate
 from rdlab import topology
 from rdlab.experiment import expand
 from rdlab.values import locate, shipped

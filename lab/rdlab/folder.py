@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
-from rdctl.errors import UserError
+from rdcommon.errors import UserError
 from rdlab import results
 from rdlab.results import REPORT, RESULTS, Json
 

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, field_validator, model_validator
 
-from rdctl.link_config import LinkOptions, link_fault
+from rdcommon.fields import Rate
+from rdctl.config.links import LinkOptions, link_fault
 from rdctl.model import Link as Queue
-from rdctl.units import Rate
 from rdlab.peers import PEERS, Policy
 from rdlab.values import Buffer, Fraction, Label, LinkDelay
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from rdctl.errors import UserError
+from rdcommon.errors import UserError
 from rdlab import results
 from rdlab.results import Json
 

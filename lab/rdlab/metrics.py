@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple, Self
 
-from rdctl.quantities import format_duration, format_rate, parse_duration, parse_rate
+from rdcommon.quantities import format_duration, format_rate, parse_duration, parse_rate
 from rdlab.values import parse_number
 
 Unit = Literal["bit/s", "s", "fraction", "number"]

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
+from rdcommon.errors import quoted
 from rdctl.policies import POLICIES
-from rdctl.quantities import quoted
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from rdctl.errors import UserError
+from rdcommon.errors import UserError
 from rdlab import metrics
 from rdlab.experiment.goals import judge
 

@@ -9,13 +9,13 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from rdctl import yamlfile
-from rdctl.edge import Profile
-from rdctl.errors import UserError
+from rdcommon import yamlfile
+from rdcommon.errors import UserError
+from rdcommon.fields import ClassD
+from rdcommon.sections import LocatedError, Section
 from rdctl.model import D_DSCPS, ETHERNET_HEADER_BYTES
 from rdctl.model import Link as Queue
-from rdctl.units import ClassD
-from rdctl.yamlfile import PlacedError, Section
+from rdctl.policies.rio.edge import Profile
 from rdlab.links import Hop, Link, Settings, queue_fault
 from rdlab.peers import check_policy
 from rdlab.values import Label, Mtu, Prose, Size, Version, locate
@@ -63,7 +63,7 @@ class Topology(Section):
         for name, profile in self.profiles.items():
             if profile.host not in self.hosts:
                 hosts = ", ".join(self.hosts)
-                raise PlacedError(("profiles", name, "host"), f"is no host; choose from {hosts}")
+                raise LocatedError(("profiles", name, "host"), f"is no host; choose from {hosts}")
         return self
 
     @model_validator(mode="after")
@@ -71,21 +71,21 @@ class Topology(Section):
         nodes = [*self.hosts, *self.switches]
         for name in nodes:
             if nodes.count(name) > 1:
-                raise PlacedError(self._place(name), f"two nodes are named {name}; rename one")
+                raise LocatedError(self._place(name), f"two nodes are named {name}; rename one")
         islands = {name: number for number, name in enumerate(nodes)}
         for index, link in enumerate(self.links):
             if fault := self._fault(link, islands):
-                raise PlacedError(("links", index), fault)
+                raise LocatedError(("links", index), fault)
             a, b = (islands[name] for name in link.between)
             islands = {name: a if island == b else island for name, island in islands.items()}
         for name in nodes:
             if islands[name] != islands[self.switches[0]]:
-                raise PlacedError(
+                raise LocatedError(
                     self._place(name), f"{name} cannot reach {self.switches[0]}; add a link"
                 )
             ports, most = len(self.hops[name]), 1 if name in self.hosts else MAX_PORTS
             if ports > most:
-                raise PlacedError(
+                raise LocatedError(
                     self._place(name), f"{name} has {ports} links; it may have at most {most}"
                 )
         return self

@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, PlainValidator
 
-from rdctl.errors import UserError
-from rdctl.quantities import format_duration, parse_duration, quoted
-from rdctl.units import Delay
+from rdcommon.errors import UserError, quoted
+from rdcommon.fields import Delay
+from rdcommon.quantities import format_duration, parse_duration
 
 SHIPPED = Path(__file__).parent / "topologies"
 _BYTES = {"B": 1, "bytes": 1, "kB": 10**3, "KB": 10**3, "MB": 10**6, "KiB": 1 << 10, "MiB": 1 << 20}

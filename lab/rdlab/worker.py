@@ -16,8 +16,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
-from rdctl.errors import UserError
-from rdhost.errors import HostError
+from rdcommon.errors import UserError
 
 POLL_S = 0.01
 _CONTEXT, _REQUEST, _PROGRESS, _REPLY = "context", "request", "progress", "reply"
@@ -122,7 +121,7 @@ def serve() -> NoReturn:
         try:
             function, arguments = _take(Path(_REQUEST))
             value = function(*arguments)
-        except (UserError, HostError, OSError) as error:
+        except (UserError, OSError) as error:
             value = UserError(str(error))
         except Exception:
             value = RuntimeError(traceback.format_exc())

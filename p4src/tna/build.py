@@ -11,8 +11,8 @@ from pathlib import Path
 
 from p4src.compile import COMPILED, P4SRC, source_hash
 from p4src.tna.usage import read_usage
-from rdctl.drivers.tofino.bfrt import PROGRAM
-from rdctl.errors import UserError
+from rdcommon.errors import UserError
+from rdctl.targets.tofino.bfrt import PROGRAM
 
 MAIN = P4SRC / "tna/main.p4"
 P4INFO = "tna.p4info.txtpb"

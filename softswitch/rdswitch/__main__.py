@@ -1,5 +1,5 @@
 """`python -m rdswitch`."""
 
-import rdlaunch
+from rdcommon import launcher
 
-rdlaunch.rdswitch()
+launcher.rdswitch()

@@ -8,7 +8,7 @@ import shlex
 import subprocess
 from pathlib import Path
 
-from rdswitch.errors import SwitchError
+from rdcommon.errors import UserError
 
 NATIVE = Path(__file__).parent / "native"
 _FLAGS = ("-std=c++17", "-O2", "-shared", "-fPIC", "-fvisibility=hidden", "-pthread")
@@ -43,8 +43,8 @@ def _build(kind: str, source: str, headers: list[Path]) -> Path:
     return library
 
 
-def _unusable(cache: Path, error: OSError) -> SwitchError:
-    return SwitchError(
+def _unusable(cache: Path, error: OSError) -> UserError:
+    return UserError(
         f"{cache}: cannot keep compiled code here: {error.strerror}; "
         "set XDG_CACHE_HOME to a writable directory"
     )
@@ -63,7 +63,7 @@ def private_cache(name: str) -> Path:
     except OSError as error:
         raise _unusable(cache, error) from None
     if status.st_uid != os.geteuid() or status.st_mode & 0o022:
-        raise SwitchError(
+        raise UserError(
             f"{cache}: another user can write to this cache of compiled code; "
             "remove it, or set XDG_CACHE_HOME to a directory of your own"
         )
@@ -85,13 +85,13 @@ def _compile(command: list[str], source: str, library: Path) -> None:
             lines = result.stderr.splitlines() or [f"exit status {result.returncode}"]
             # The linker says "failed" where the compiler says "error".
             cause = next((x for x in lines if "error" in x or "failed" in x), lines[-1])
-            raise SwitchError(f"{command[0]} failed: {cause}")
+            raise UserError(f"{command[0]} failed: {cause}")
         partial.replace(library)
     except FileNotFoundError:
-        raise SwitchError(
+        raise UserError(
             f"the C++ compiler {command[0]} is not on PATH; install g++, or name another in CXX"
         ) from None
     except subprocess.TimeoutExpired:
-        raise SwitchError(f"{command[0]} did not finish in {_TIMEOUT_S} s") from None
+        raise UserError(f"{command[0]} did not finish in {_TIMEOUT_S} s") from None
     finally:
         partial.unlink(missing_ok=True)

@@ -8,11 +8,11 @@ from typing import Annotated, TypeVar
 
 import typer
 
+from rdcommon.errors import UserError, quoted
 from rdswitch import settings
 from rdswitch.build import build_core, build_program
 from rdswitch.compiler import translate
 from rdswitch.core import Core
-from rdswitch.errors import SwitchError, quote
 from rdswitch.live import LiveSwitch
 from rdswitch.queues import Queues
 
@@ -74,7 +74,7 @@ def run(
     emulations = _read(ports, settings.parse_ports) if ports else {}
     if unattached := emulations.keys() - names.keys():
         port = min(unattached)
-        raise SwitchError(f"{ports}: port {port} has no interface; add -i {port}@IFACE")
+        raise UserError(f"{ports}: port {port} has no interface; add -i {port}@IFACE")
     core = _new_core()
     ends = {
         port: settings.WireEnd(name, emulations.get(port, settings.Emulation()))
@@ -118,10 +118,10 @@ def _parse_interfaces(options: list[str]) -> dict[int, str]:
     for option in options:
         number, _, name = option.partition("@")
         if not name:
-            raise SwitchError(f"-i {quote(option)}: expected PORT@IFACE, such as 1@eth0")
-        port = settings.parse_port(number, f"-i {quote(option)}")
+            raise UserError(f"-i {quoted(option)}: expected PORT@IFACE, such as 1@eth0")
+        port = settings.parse_port(number, f"-i {quoted(option)}")
         if port in names:
-            raise SwitchError(f"-i {quote(option)}: port {port} is given twice")
+            raise UserError(f"-i {quoted(option)}: port {port} is given twice")
         names[port] = name
     return names
 
@@ -131,13 +131,13 @@ def _read(path: Path, parse: Callable[[object], T]) -> T:
         with path.open("rb") as file:
             return parse(settings.parse_json(file.read(settings.MAX_JSON_BYTES + 1)))
     except OSError as error:
-        raise SwitchError(f"{path}: {error.strerror}") from None
-    except SwitchError as error:
-        raise SwitchError(f"{path}: {error}") from None
+        raise UserError(f"{path}: {error.strerror}") from None
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from None
 
 
 def main() -> None:
     try:
         app()
-    except SwitchError as error:
+    except UserError as error:
         sys.exit(f"rdswitch: {error}")

@@ -10,8 +10,8 @@ from ctypes import c_char_p, c_double, c_int, c_int64, c_uint32, c_uint64, c_voi
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from rdcommon.errors import UserError
 from rdswitch.build import build_core
-from rdswitch.errors import SwitchError
 from rdswitch.settings import Emulation, QueueSettings
 
 MAX_DIGEST_WORDS = 256
@@ -66,7 +66,7 @@ def _library() -> ctypes.CDLL:
     try:
         library = ctypes.CDLL(str(build_core()))
     except OSError as error:
-        raise SwitchError(f"cannot load {error}; delete that file to have it rebuilt") from None
+        raise UserError(f"cannot load {error}; delete that file to have it rebuilt") from None
     library.rd_create.restype = c_void_p
     library.rd_create.argtypes = (c_uint64, c_int64)
     for name, (result, *arguments) in _SIGNATURES.items():
@@ -82,7 +82,7 @@ def _words(values: Iterable[int]) -> bytes:
 
 def _check(failure: bytes | None, doing: str) -> None:
     if failure is not None:
-        raise SwitchError(f"cannot {doing}: {os.fsdecode(failure)}")
+        raise UserError(f"cannot {doing}: {os.fsdecode(failure)}")
 
 
 class Core:

@@ -1,15 +1,7 @@
-"""Failures that the user can mend."""
+"""The failure that callers tell apart from other UserErrors."""
+
+from rdcommon.errors import UserError
 
 
-class SwitchError(Exception):
-    """Its message names the place and the cause, and is shown without a traceback."""
-
-
-class PipelineError(SwitchError):
+class PipelineError(UserError):
     """A pipeline that is malformed, or outside the subset that this switch runs."""
-
-
-def quote(value: object) -> str:
-    """Someone else's value, made short and printable for a message."""
-    text = repr(value)
-    return text if len(text) <= 80 else f"{text[:77]}..."

@@ -6,7 +6,7 @@ import struct
 import time
 from contextlib import suppress
 
-from rdswitch.errors import SwitchError, quote
+from rdcommon.errors import UserError, quoted
 
 # From linux/if_packet.h, linux/if_ether.h, linux/sockios.h and asm-generic/socket.h.
 _SOL_PACKET = 263
@@ -36,7 +36,7 @@ class Interface:
         try:
             index = socket.if_nametoindex(name)
         except (OSError, ValueError):
-            raise SwitchError(f"there is no network interface {quote(name)}") from None
+            raise UserError(f"there is no network interface {quoted(name)}") from None
         try:
             # Protocol 0 receives nothing until the bind, so no other interface's frame gets in.
             self.socket = socket.socket(socket.AF_PACKET, socket.SOCK_RAW, 0)
@@ -49,9 +49,9 @@ class Interface:
                 self.socket.setsockopt(socket.SOL_SOCKET, _SO_SNDBUFFORCE, _SEND_BUFFER_BYTES)
             self.socket.bind((name, _ETH_P_ALL))
         except PermissionError:
-            raise SwitchError(f"opening {name} needs root or CAP_NET_RAW") from None
+            raise UserError(f"opening {name} needs root or CAP_NET_RAW") from None
         except OSError as error:
-            raise SwitchError(f"cannot open {name}: {error.strerror}") from None
+            raise UserError(f"cannot open {name}: {error.strerror}") from None
 
     def time_sending(self) -> None:
         """Lets each frame carry the time at which the interface's qdisc is to send it."""

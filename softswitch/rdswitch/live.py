@@ -11,8 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
+from rdcommon.errors import UserError, quoted
 from rdswitch.core import Core
-from rdswitch.errors import SwitchError, quote
 from rdswitch.interfaces import Interface
 from rdswitch.settings import WireEnd
 
@@ -31,7 +31,7 @@ class LiveSwitch:
         """A `latency_s` says that the kernel's clock is virtual."""
         for name, count in Counter(end.interface for end in ends.values()).items():
             if count > 1:
-                raise SwitchError(f"the interface {quote(name)} is given twice")
+                raise UserError(f"the interface {quoted(name)} is given twice")
         self._core = core
         self._stats = stats
         self._overruns = 0
@@ -67,7 +67,7 @@ class LiveSwitch:
             running = thread.is_alive()
             try:
                 self._write_stats()
-            except SwitchError as error:
+            except UserError as error:
                 # A full disk is no reason to stop forwarding.
                 print(f"rdswitch: {error}", file=sys.stderr)
 
@@ -92,4 +92,4 @@ class LiveSwitch:
             partial.write_text(json.dumps(document) + "\n")
             partial.replace(self._stats)
         except OSError as error:
-            raise SwitchError(f"{self._stats}: cannot write it: {error.strerror}") from None
+            raise UserError(f"{self._stats}: cannot write it: {error.strerror}") from None

@@ -4,8 +4,8 @@ import threading
 from collections.abc import Mapping
 from typing import Any
 
+from rdcommon.errors import UserError
 from rdswitch.core import Core
-from rdswitch.errors import SwitchError
 from rdswitch.settings import Emulation, PortQueues, QueueSettings, parse_queues
 
 # An unmanaged port should not be where frames are lost.
@@ -31,7 +31,7 @@ class Queues:
         ports = parse_queues(request)
         if missing := ports.keys() - self._ports.keys():
             known = ", ".join(map(str, sorted(self._ports))) or "none"
-            raise SwitchError(f"the switch has no port {min(missing)}; its ports are {known}")
+            raise UserError(f"the switch has no port {min(missing)}; its ports are {known}")
         with self._lock:
             for port, settings in ports.items():
                 self._apply(port, settings)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
-from rdswitch.errors import SwitchError, quote
+from rdcommon.errors import UserError, quoted
 
 LAST_PORT = 510
 """v1model's ports have nine bits, and 511 drops."""
@@ -47,13 +47,13 @@ class WireEnd(NamedTuple):
 def parse_json(data: bytes) -> Any:
     """Any JSON document that the switch is given."""
     if len(data) > MAX_JSON_BYTES:
-        raise SwitchError(f"larger than the limit of {MAX_JSON_BYTES >> 20} MiB")
+        raise UserError(f"larger than the limit of {MAX_JSON_BYTES >> 20} MiB")
     try:
         return json.loads(data, object_pairs_hook=_without_duplicates)
     except RecursionError:
-        raise SwitchError("not usable JSON: nested too deeply") from None
+        raise UserError("not usable JSON: nested too deeply") from None
     except ValueError as error:
-        raise SwitchError(f"not JSON: {error}") from None
+        raise UserError(f"not JSON: {error}") from None
 
 
 def parse_port(text: object, where: str) -> int:
@@ -72,7 +72,7 @@ def parse_wires(document: object) -> list[WireEnd]:
     """{"wires": [[END, END], ...]}. Ends 2n and 2n + 1 of the result are joined."""
     wires = _object(document, "the top level", ["wires"], ["wires"])["wires"]
     if not isinstance(wires, list):
-        raise SwitchError("wires: expected a list of pairs")
+        raise UserError("wires: expected a list of pairs")
     ends = []
     for index, wire in enumerate(wires):
         for side, end in enumerate(_pair(wire, f"wires[{index}]")):
@@ -80,7 +80,7 @@ def parse_wires(document: object) -> list[WireEnd]:
             values = dict(_object(end, where, ["interface", *Emulation._fields], ["interface"]))
             name = values.pop("interface")
             if not isinstance(name, str):
-                raise SwitchError(f"{where}: interface must be a name, not {quote(name)}")
+                raise UserError(f"{where}: interface must be a name, not {quoted(name)}")
             ends.append(WireEnd(name, _emulation(values, where)))
     return ends
 
@@ -128,14 +128,14 @@ def _emulation(value: object, where: str) -> Emulation:
 def _rate(port: Mapping[str, object], where: str) -> float:
     rate_bps = _number(port.get("rate_bps", 0), f"{where}: rate_bps", _MAX_RATE_BPS)
     if 0 < rate_bps < 1:
-        raise SwitchError(f"{where}: rate_bps must be at least 1, or 0 for unlimited")
+        raise UserError(f"{where}: rate_bps must be at least 1, or 0 for unlimited")
     return rate_bps
 
 
 def _number(value: object, where: str, high: float, low: float = 0) -> float:
     if isinstance(value, bool) or not isinstance(value, int | float) or not low <= value <= high:
-        raise SwitchError(
-            f"{where} must be a number from {low + 0:g} to {high:g}, not {quote(value)}"
+        raise UserError(
+            f"{where} must be a number from {low + 0:g} to {high:g}, not {quoted(value)}"
         )
     return value
 
@@ -143,19 +143,19 @@ def _number(value: object, where: str, high: float, low: float = 0) -> float:
 def _key(value: object, where: str, high: int) -> int:
     text = str(value)
     if not (text.isdecimal() and len(text) < 10 and int(text) <= high):
-        raise SwitchError(f"{where}: {quote(value)} is not a whole number from 0 to {high}")
+        raise UserError(f"{where}: {quoted(value)} is not a whole number from 0 to {high}")
     return int(text)
 
 
 def _pair(value: object, where: str) -> list[object]:
     if not isinstance(value, list | tuple) or len(value) != 2:
-        raise SwitchError(f"{where}: expected a list of two, not {quote(value)}")
+        raise UserError(f"{where}: expected a list of two, not {quoted(value)}")
     return list(value)
 
 
 def _mapping(value: object, where: str) -> Mapping[Any, Any]:
     if not isinstance(value, Mapping):
-        raise SwitchError(f"{where}: expected an object, not {quote(value)}")
+        raise UserError(f"{where}: expected an object, not {quoted(value)}")
     return value
 
 
@@ -165,10 +165,10 @@ def _object(
     mapping = _mapping(value, where)
     for key in mapping:
         if key not in known:
-            raise SwitchError(f"{where}: unknown key {quote(key)}; use {', '.join(known)}")
+            raise UserError(f"{where}: unknown key {quoted(key)}; use {', '.join(known)}")
     for key in required:
         if key not in mapping:
-            raise SwitchError(f"{where}: {key} is missing")
+            raise UserError(f"{where}: {key} is missing")
     return mapping
 
 
@@ -176,5 +176,5 @@ def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     mapping = dict(pairs)
     if len(mapping) < len(pairs):
         key, _ = Counter(key for key, _ in pairs).most_common(1)[0]
-        raise SwitchError(f"the key {quote(key)} appears twice in one object")
+        raise UserError(f"the key {quoted(key)} appears twice in one object")
     return mapping

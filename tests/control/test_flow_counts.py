@@ -2,8 +2,8 @@
 
 import pytest
 
-from rdctl.flows import linear_count
-from rdctl.meter import growth
+from rdctl.loop.counts import growth
+from rdctl.loop.flows import linear_count
 from tests.support.frames import D, R, udp
 from tests.support.virtual import MS, SECOND, Rig, wire
 

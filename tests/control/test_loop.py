@@ -6,11 +6,11 @@ from dataclasses import replace
 import pytest
 from finsy.proto import p4r
 
-from rdctl.drivers.htb import HtbQueues
-from rdctl.errors import UserError
+from rdcommon.errors import UserError
 from rdctl.model import Forwarding, Link, SwitchPlan
-from rdctl.p4.entries import decode
-from rdctl.p4.pipeline import RD_TABLES, Pipeline
+from rdctl.pipeline.entries import decode
+from rdctl.pipeline.p4info import RD_TABLES, Pipeline
+from rdctl.targets.bmv2.driver import HtbQueues
 from tests.support.frames import D, R, udp
 from tests.support.virtual import IN, MS, OUT, SECOND, Rig, program, wire
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from rdctl.drivers.base import Traits
 from rdctl.model import Link
-from rdctl.p4.fifo_entries import egress_entries
+from rdctl.policies.fifo.entries import egress_entries
 from rdctl.policies.mcp import FEEDBACK, MAX_RATE_BPS
+from rdctl.targets.base import Traits
 from tests.support.frames import FAIRING, SEEN, THIS_PATH, R, code_of, flow_of, mcp, shim, udp
 from tests.support.virtual import MS, SECOND, Rig, wire
 

@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rdctl.drivers.base import Traits
+from rdctl.loop.entries import curve_entries, pacing_entries
 from rdctl.model import Link, PerClass
-from rdctl.p4.placement import Place
-from rdctl.p4.rd_entries import curve_entries, pacing_entries
+from rdctl.pipeline.placement import Placement
 from rdctl.policies import POLICIES
 from rdctl.policies.base import IDLE, Load
+from rdctl.targets.base import Traits
 
 LINK = Link(1, 100e6)
 BUFFER_BYTES = 3_125_000
@@ -184,6 +184,6 @@ def test_any_load_gives_settings_that_a_switch_can_take(policy, link, periods):
             assert queue.limit_bytes >= link.frame_bytes
             assert 0 <= queue.guaranteed_bps < link.rate_bps
         assert all(math.isfinite(rate) and rate >= 0 for rate in decision.service_bps)
-        entries = pacing_entries(link, 1, Place(0, 0, 4096), decision, Traits())
+        entries = pacing_entries(link, 1, Placement(0, 0, 4096), decision, Traits())
         for action in (entries | curve_entries(1, decision.curve, 1e-6)).values():
             assert all(0 <= param < 2**32 for param in action.params)

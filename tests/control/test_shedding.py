@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from rdctl import shedding
-from rdctl.managed import NO_SHEDDING
+from rdctl.loop.link import NO_SHEDDING
 from rdctl.model import PerClass
 from rdctl.policies.base import Load
+from rdctl.policies.fifo import shedding
 from tests.support.frames import R, udp
 from tests.support.virtual import SECOND, DirectQueues, Rig, wire
 

@@ -5,8 +5,8 @@ from itertools import groupby
 
 import pytest
 
-from rdctl.edge import Edge
-from rdctl.errors import UserError
+from rdcommon.errors import UserError
+from rdctl.policies.rio.edge import Edge
 from tests.support.frames import DSCP_IN, DSCP_OUT, D, R, dscp_of, flow_of, udp
 from tests.support.virtual import IN, MS, SECOND, Rig, wire
 

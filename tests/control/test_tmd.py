@@ -3,9 +3,9 @@
 import pytest
 
 from rdctl.model import Link, PerClass
-from rdctl.options import TmdOptions
 from rdctl.policies import tmd
 from rdctl.policies.base import IDLE, Load
+from rdctl.policies.fifo.ramps import TmdOptions
 from tests.support.frames import SLOW_START, D, serial_of, tcp, udp
 from tests.support.virtual import MS, SECOND, Rig, wire
 

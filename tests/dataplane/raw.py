@@ -5,14 +5,14 @@ from contextlib import closing, contextmanager
 
 from finsy.proto import p4r
 
-from rdctl import program
-from rdctl.connection import Connection
-from rdctl.deployment import Endpoint
+from rdctl.config.loading import Endpoint
+from rdctl.loop.entries import UNLIMITED
 from rdctl.model import Forwarding
-from rdctl.p4.entries import Action, Key
-from rdctl.p4.forwarding import Forwarder
-from rdctl.p4.rd_entries import UNLIMITED
-from rdctl.p4.tables import Tables
+from rdctl.pipeline import program
+from rdctl.pipeline.entries import Action, Key
+from rdctl.pipeline.forwarding import Forwarder
+from rdctl.pipeline.tables import Tables
+from rdctl.targets.p4runtime import Connection
 from tests.support.lab import exposed, one_switch
 from tests.support.taps import Taps
 

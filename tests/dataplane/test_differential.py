@@ -5,9 +5,9 @@ from collections import Counter
 
 import pytest
 
-from rdctl.drivers.base import Traits
-from rdctl.p4.entries import Action, Key
-from rdctl.p4.rd_entries import class_entries
+from rdctl.loop.entries import class_entries
+from rdctl.pipeline.entries import Action, Key
+from rdctl.targets.base import Traits
 from tests.dataplane.raw import all_heavy, congest, serve
 from tests.dataplane.shapes import NOT_IP, PACKETS, frames
 

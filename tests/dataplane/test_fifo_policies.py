@@ -6,7 +6,7 @@ import pytest
 from scapy.layers.inet import IP, TCP, UDP
 from scapy.layers.l2 import Ether
 
-from rdctl import control
+from rdctl.api import client
 from rdlab.network.lab import Lab
 from rdlab.topology import Topology
 from tests.support.frames import CE, DSCP_IN, DSCP_OUT, ECT1, NOT_ECT, SEEN, shim
@@ -45,7 +45,7 @@ def frame(host, serial, tos=0, transport=None):
 
 
 def shown(lab, host):
-    links = control.request(lab.socket, {"command": "show"})["links"]
+    links = client.request(lab.socket, {"command": "show"})["links"]
     return next(link for link in links if link["policy"] == LINKS[host]["policy"])
 
 

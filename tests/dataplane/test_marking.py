@@ -4,8 +4,8 @@ import pytest
 from scapy.layers.inet import IP
 from scapy.layers.l2 import Ether
 
-from rdctl.drivers.base import Traits
-from rdctl.p4.rd_entries import class_entries
+from rdctl.loop.entries import class_entries
+from rdctl.targets.base import Traits
 from tests.dataplane.raw import all_heavy, congest, serve
 from tests.dataplane.shapes import ETHER, OPTIONS, udp, v4, v6
 

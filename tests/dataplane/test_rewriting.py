@@ -4,13 +4,13 @@ import pytest
 from scapy.layers.inet import IP, TCP, UDP, fragment
 from scapy.layers.l2 import Ether
 
-from rdctl.drivers.base import Traits
-from rdctl.edge import Edge
 from rdctl.model import Link
-from rdctl.p4.entries import Action, Key
-from rdctl.p4.fifo_entries import egress_entries
-from rdctl.p4.profile_entries import bucket_updates, profile_entries
+from rdctl.pipeline.entries import Action, Key
+from rdctl.policies.fifo.entries import egress_entries
 from rdctl.policies.mcp import FEEDBACK
+from rdctl.policies.rio.edge import Edge
+from rdctl.policies.rio.profiles import bucket_updates, profile_entries
+from rdctl.targets.base import Traits
 from tests.dataplane.raw import PROGRAM, serve
 from tests.dataplane.shapes import ETHER, NOT_IP, OPTIONS, PACKETS, TAGGINGS, frames, udp, v4, v6
 from tests.support.frames import DSCP_IN, DSCP_OUT, FAIRING, SEEN, THIS_PATH, shim

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from rdcommon.errors import UserError
 from rdhost import controls, libbpf, programs
-from rdhost.errors import HostError
 from tests.hosts.kit import RDHOST, carry, connection, namespace, sh, window_of
 
 pytestmark = pytest.mark.live
@@ -52,7 +52,7 @@ def test_a_loaded_control_outlasts_the_command_and_serves_any_user(name):
         try:
             with socket.socket() as sock:
                 sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_CONGESTION, name.encode())
-            with pytest.raises(HostError, match="use sudo"):
+            with pytest.raises(UserError, match="use sudo"):
                 controls.loaded()
         finally:
             os.seteuid(0)
@@ -71,10 +71,10 @@ def test_root_without_privileges_can_list_the_controls():
 def test_loading_again_replaces_ours_but_never_another_s(name):
     controls.load("rd_vegas", {"beta": 4}, name)
     controls.load("rd_vegas", {"beta": 5}, name)
-    with pytest.raises(HostError, match="must not be above"):
+    with pytest.raises(UserError, match="must not be above"):
         controls.load("rd_vegas", {"alpha": 9}, name)
     assert [it.settings["beta"] for it in controls.loaded() if it.name == name] == ["5"]
-    with pytest.raises(HostError, match="the kernel has another reno"):
+    with pytest.raises(UserError, match="the kernel has another reno"):
         controls.load("rd_vegas", name="reno")
 
 
@@ -83,7 +83,7 @@ def test_a_namespace_s_default_is_not_unloaded_from_under_it(name):
     (control,) = (it for it in controls.loaded() if it.name == name)
     with namespace():
         controls.DEFAULT_CONTROL.write_text(name)
-        with pytest.raises(HostError, match="is the default control"):
+        with pytest.raises(UserError, match="is the default control"):
             controls.unload(control)
 
 

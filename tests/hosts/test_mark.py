@@ -13,8 +13,8 @@ from scapy.layers.inet import IP, TCP, UDP
 from scapy.layers.inet6 import IPv6
 from scapy.utils import checksum
 
+from rdcommon.errors import UserError
 from rdhost import cgroups, controls, listing, markers, marking
-from rdhost.errors import HostError
 from tests.hosts.kit import RDHOST, carry, connection, namespace, sh
 from tests.support.lab import eventually
 
@@ -161,9 +161,9 @@ def test_the_qdisc_goes_with_the_last_marker_unless_someone_else_made_it():
 
 
 def test_a_marker_that_cannot_go_on_every_interface_goes_on_none():
-    with pytest.raises(HostError, match="no interface 'missing'"):
+    with pytest.raises(UserError, match="no interface 'missing'"):
         markers.attach("mark", ["lo", "missing"])
     assert is_untouched()
     sh("tc qdisc add dev lo ingress")
-    with pytest.raises(HostError, match="lo has an ingress qdisc"):
+    with pytest.raises(UserError, match="lo has an ingress qdisc"):
         markers.attach("mark")

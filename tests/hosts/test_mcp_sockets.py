@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
+from rdcommon.errors import UserError
 from rdhost.cli import app
-from rdhost.errors import HostError
 from rdhost.mcp import shim
 from rdhost.mcp.receiver import Receiver
 from rdhost.mcp.sender import Sender
@@ -125,5 +125,5 @@ def test_the_commands_talk_on_loopback_by_default_and_say_that_no_switch_is_ther
 )
 def test_a_mistake_is_named_in_one_line(words, message, peer):
     result = CliRunner().invoke(app, f"mcp {words} --port {peer.getsockname()[1]}")
-    assert isinstance(result.exception, HostError)
+    assert isinstance(result.exception, UserError)
     assert re.match(message, str(result.exception))

@@ -6,11 +6,11 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from rdctl.quantities import DSCP_NAMES
+from rdcommon.errors import UserError
+from rdcommon.quantities import DSCP_NAMES
 from rdhost import controls, libbpf, markers, objects, programs
 from rdhost.build import build
 from rdhost.cli import app
-from rdhost.errors import HostError
 from rdhost.parameters import KINDS, ONE
 
 
@@ -43,7 +43,7 @@ def test_a_value_means_what_it_says(kind, spellings, value):
 )
 def test_a_doubtful_value_is_refused_in_one_short_line(kind, spellings):
     for spelling in spellings:
-        with pytest.raises(HostError, match=r"^expected .{10,120}$"):
+        with pytest.raises(UserError, match=r"^expected .{10,120}$"):
             KINDS[kind].parse(spelling)
 
 
@@ -67,7 +67,7 @@ def test_a_doubtful_value_is_refused_in_one_short_line(kind, spellings):
     ],
 )
 def test_a_wrong_command_is_refused_with_the_cause(arguments, message):
-    with pytest.raises(HostError, match=message):
+    with pytest.raises(UserError, match=message):
         CliRunner().invoke(app, arguments.split(), catch_exceptions=False)
 
 
@@ -111,7 +111,7 @@ def test_a_kernel_that_cannot_load_a_control_is_told_what_it_lacks(
 
     monkeypatch.setattr(libbpf, "kernel_has", kernel_has)
     monkeypatch.setattr(objects, "KERNEL_TYPES", tmp_path if has_types else tmp_path / "none")
-    with pytest.raises(HostError, match=message), controls.private("rd_vegas"):
+    with pytest.raises(UserError, match=message), controls.private("rd_vegas"):
         pass
 
 
@@ -122,15 +122,15 @@ def test_the_verifier_s_reason_is_passed_on(monkeypatch, tmp_path):
     westwood = programs.control("rd_westwood").path.read_text()
     source.write_text(westwood.replace("increase(tp, acked, ONE)", "tp->mss_cache = 0"))
     monkeypatch.setattr(programs, "control", lambda _: programs.read(source))
-    with pytest.raises(HostError, match=r"refuses: .*write"), controls.private("wrong"):
+    with pytest.raises(UserError, match=r"refuses: .*write"), controls.private("wrong"):
         pass
 
 
 def test_a_missing_compiler_and_a_shared_cache_are_named(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     monkeypatch.setenv("CLANG", str(tmp_path / "clang"))
-    with pytest.raises(HostError, match="install clang"):
+    with pytest.raises(UserError, match="install clang"):
         build(programs.control("rd_cx"))
     (tmp_path / "rdhost").chmod(0o777)
-    with pytest.raises(HostError, match="another user can write"):
+    with pytest.raises(UserError, match="another user can write"):
         build(programs.control("rd_cx"))

@@ -4,7 +4,7 @@ import statistics
 
 import pytest
 
-from rdctl.errors import UserError
+from rdcommon.errors import UserError
 from rdhost.traffic.plan import Plan
 from rdlab.campaign import jobs
 from rdlab.experiment import expand

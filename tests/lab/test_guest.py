@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from rdctl.errors import UserError
+from rdcommon.errors import UserError
 from rdlab.network import netns
 from rdlab.virtual import guest
 from tests.lab.test_virtual_run import FULL_QUEUE

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from rdctl.errors import UserError
+from rdcommon.errors import UserError
 from rdlab.virtual import kernel, source
 
 pytestmark = pytest.mark.skipif(not shutil.which("apt-get"), reason="apt is not on PATH")

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from rdctl.errors import UserError
+from rdcommon.errors import UserError
 from rdlab.network import netns, registry
 from tests.support.lab import SCRIPTS, eventually, one_switch, pings
 

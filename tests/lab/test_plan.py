@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from rdctl.errors import UserError
+from rdcommon.errors import UserError
 from rdlab.experiment import expand
 from rdlab.plan import answer, question
 from tests.support.lab import SCRIPTS

@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 import pytest
 from typer.testing import CliRunner
 
-from rdctl.errors import UserError
+from rdcommon.errors import UserError
 from rdlab import cli, results
 from rdlab.report import html, tables, terminal, verdicts
 from tests.lab.synthetic import analyse, cases, packets, planned, steady

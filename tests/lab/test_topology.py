@@ -1,8 +1,8 @@
 import pytest
 
-from rdctl import yamlfile
-from rdctl.config import Config
-from rdctl.errors import UserError
+from rdcommon import yamlfile
+from rdcommon.errors import UserError
+from rdctl.config.schema import Config
 from rdlab import topology
 from rdlab.describe import describe
 from rdlab.network import cabling, config

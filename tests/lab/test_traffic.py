@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rdctl.errors import UserError
+from rdcommon.errors import UserError
 from rdhost.traffic import video
 from rdhost.traffic.adaptation import Report, adapt
 from rdhost.traffic.plan import ECT0, ECT1, NOT_ECT, Plan

@@ -11,8 +11,9 @@ from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from rdctl import control, yamlfile
-from rdctl.config import Config
+from rdcommon import yamlfile
+from rdctl.api import client
+from rdctl.config.schema import Config
 from rdswitch.p4runtime.server import Server
 from rdswitch.virtual import VirtualSwitch
 from tests.support.lab import eventually
@@ -100,15 +101,15 @@ class Daemon:
         return self._log.read_text()
 
     def ask(self, command, **arguments):
-        return control.request(self.socket, {"command": command, **arguments})
+        return client.request(self.socket, {"command": command, **arguments})
 
     def reach(self, state, switch="s1"):
         """Wait until this daemon answers on its socket with the switch in that state."""
 
         def reached():
             assert self.process.poll() is None, self.log
-            with contextlib.suppress(control.UserError):
-                shown = control.request(self.socket, {"command": "show"}, timeout_s=0.5)
+            with contextlib.suppress(client.UserError):
+                shown = client.request(self.socket, {"command": "show"}, timeout_s=0.5)
                 found = self.process.pid == shown["pid"] and self.health(switch, shown)
                 return found and found["state"] == state and found
 

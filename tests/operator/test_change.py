@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rdctl import yamltree
-from rdctl.change import Change
-from rdctl.config import Config
-from rdctl.errors import UserError
-from rdctl.yamlfile import BOM, Document
+from rdcommon import yamltree
+from rdcommon.errors import UserError
+from rdcommon.yamlfile import BOM, Document
+from rdctl.config.change import Change
+from rdctl.config.schema import Config
 from tests.operator.rig import CONFIG, parse
 
 MIXED = """\

@@ -15,9 +15,9 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from rdctl import control
-from rdctl.cli import app
-from rdctl.errors import UserError
+from rdcommon.errors import UserError
+from rdctl.api import client
+from rdctl.cli.commands import app
 from tests.operator.rig import CONFIG, RDCTL, fetch_metrics, free_address, parse, scrape
 from tests.support.frames import udp
 from tests.support.lab import eventually
@@ -214,5 +214,5 @@ def test_help_has_examples(command):
 
 
 def test_without_a_controller_a_command_says_how_to_start_one(tmp_path):
-    with pytest.raises(control.NoController, match="start one with 'rdctl run CONFIG'"):
-        control.request(tmp_path / "no", {"command": "show"})
+    with pytest.raises(client.NoController, match="start one with 'rdctl run CONFIG'"):
+        client.request(tmp_path / "no", {"command": "show"})

@@ -8,11 +8,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rdctl import program, yamlfile
-from rdctl.config import Config
-from rdctl.deployment import prepare
-from rdctl.errors import UserError
+from rdcommon import yamlfile
+from rdcommon.errors import UserError
+from rdctl.config.loading import prepare
+from rdctl.config.schema import Config
 from rdctl.model import Forwarding, Link, SwitchPlan
+from rdctl.pipeline import program
 from tests.operator.rig import CONFIG, parse
 
 

@@ -10,9 +10,9 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from rdctl import yamlfile, yamltree
-from rdctl.config import json_schema
-from rdctl.deployment import prepare
+from rdcommon import yamlfile, yamltree
+from rdctl.config.loading import prepare
+from rdctl.config.schema import json_schema
 from tests.operator.rig import CONFIG, parse
 
 ROOT = Path(__file__).parents[2]

@@ -7,7 +7,7 @@ from statistics import median
 import pytest
 
 from bench.controller_recovery import D_MS, KILLS, K, drill
-from rdctl import control
+from rdctl.api import client
 from tests.support.lab import TARGETS
 
 pytestmark = pytest.mark.live
@@ -69,11 +69,11 @@ def test_five_kills_disturb_neither_traffic_nor_settings_nor_counters(run):
 
 def test_a_standby_takes_over_with_the_settings_last_stored(run):
     run.start_standby()
-    control.request(run.lab.socket, {"command": "set", "k": K + 1})
+    client.request(run.lab.socket, {"command": "set", "k": K + 1})
     run.fail_over(signal.SIGKILL)
     switch, link = state(run)
     assert (switch["pipeline_pushes"], link["k"]) == (0, K + 1)
-    assert control.request(run.lab.socket, {"command": "set", "k": K})["pending"] == []
+    assert client.request(run.lab.socket, {"command": "set", "k": K})["pending"] == []
     assert_service_held(run)
 
 

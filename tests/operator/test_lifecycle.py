@@ -7,8 +7,8 @@ import subprocess
 import pytest
 from finsy.proto import p4r
 
-from rdctl.errors import UserError
-from rdctl.p4.pipeline import Pipeline
+from rdcommon.errors import UserError
+from rdctl.pipeline.p4info import Pipeline
 from tests.operator.rig import CONFIG, free_address
 from tests.support import virtual
 from tests.support.lab import eventually

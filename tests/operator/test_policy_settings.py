@@ -2,9 +2,9 @@
 
 import pytest
 
-from rdctl import view
-from rdctl.errors import UserError
-from rdctl.options import RedOptions, RioOptions
+from rdcommon.errors import UserError
+from rdctl.cli import tables
+from rdctl.policies.fifo.ramps import RedOptions, RioOptions
 from tests.operator.rig import CONFIG, free_address, parse, scrape
 from tests.support.frames import mcp, udp
 from tests.support.lab import eventually
@@ -67,7 +67,7 @@ def test_show_and_the_metrics_name_the_classes_the_codes_and_the_profiles(site):
         )
         return done and report
 
-    rows = [" ".join(line.split()) for line in view.render(eventually(counted)).splitlines()]
+    rows = [" ".join(line.split()) for line in tables.render(eventually(counted)).splitlines()]
     assert (rows[1].split()[5], rows[2].split()[0]) == ("OUT", "IN")
     assert rows[5].startswith("s1:1 rio: {in: {min: 10ms, max: 20ms, pmax: 0.02}, out: ")
     assert rows[6].endswith("periods: [2, 0, 0, 0]}")

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rdctl import yamlfile
-from rdctl.connection import Connection
-from rdctl.deployment import prepare
-from rdctl.election import Candidate, is_rdctl
-from rdctl.errors import UserError
+from rdcommon import yamlfile
+from rdcommon.errors import UserError
+from rdctl.config.loading import prepare
+from rdctl.daemon.election import Candidate, is_rdctl
+from rdctl.targets.p4runtime import Connection
 from tests.operator.rig import CONFIG, fetch_metrics, free_address
 from tests.support.lab import eventually
 

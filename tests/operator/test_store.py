@@ -5,8 +5,8 @@ import stat
 
 import pytest
 
-from rdctl import store
-from rdctl.errors import UserError
+from rdcommon.errors import UserError
+from rdctl.config import store
 
 
 @pytest.fixture

@@ -5,10 +5,10 @@ import subprocess
 
 import pytest
 
-from rdctl import yamlfile
-from rdctl.checkup import examine
-from rdctl.deployment import prepare
-from rdctl.errors import UserError
+from rdcommon import yamlfile
+from rdcommon.errors import UserError
+from rdctl.cli.check import examine
+from rdctl.config.loading import prepare
 from rdswitch.p4runtime.tls import server_credentials
 from tests.operator.rig import CONFIG
 

@@ -6,9 +6,9 @@ P4Runtime server, so the "binary" is the v1model JSON.
 
 import pytest
 
-from rdctl import program
-from rdctl.drivers.tofino import sde
-from rdctl.drivers.tofino.bfrt import NO_PROGRAM
+from rdctl.pipeline import program
+from rdctl.targets.tofino import sde
+from rdctl.targets.tofino.bfrt import NO_PROGRAM
 from tests.support import virtual
 from tests.tofino import bfrt_server
 from tests.tofino.conftest import install  # noqa: F401

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rdctl.errors import UserError
-from rdctl.quantities import format_duration, format_rate, parse_dscp, parse_duration, parse_rate
+from rdcommon.errors import UserError
+from rdcommon.quantities import format_duration, format_rate, parse_dscp, parse_duration, parse_rate
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ import grpc
 import pytest
 from finsy.proto import p4r, p4r_grpc
 
+from rdcommon.errors import UserError
 from rdswitch.build import build_program
-from rdswitch.errors import SwitchError
 from tests.softswitch import kit
 
 
@@ -89,11 +89,11 @@ def test_switches_that_start_together_compile_once(cache, tmp_path, monkeypatch)
 def test_a_cache_that_others_can_write_is_refused(cache):
     cache.mkdir()
     cache.chmod(0o777)
-    with pytest.raises(SwitchError, match="another user can write"):
+    with pytest.raises(UserError, match="another user can write"):
         build_program("int x;")
 
 
 def test_a_missing_compiler_is_named(cache, monkeypatch):
     monkeypatch.setenv("CXX", "nonesuch++")
-    with pytest.raises(SwitchError, match=r"nonesuch\+\+ is not on PATH"):
+    with pytest.raises(UserError, match=r"nonesuch\+\+ is not on PATH"):
         build_program("int x;")

@@ -9,7 +9,7 @@ import grpc
 import pytest
 from finsy.proto import U128, p4r, p4r_grpc, rpc_code, rpc_status
 
-from rdswitch.errors import SwitchError
+from rdcommon.errors import UserError
 from rdswitch.virtual import VirtualSwitch
 from tests.softswitch import kit
 
@@ -173,7 +173,7 @@ def test_queues_are_set_and_read_as_json(channel):
 
 
 def test_a_second_switch_cannot_share_the_port(address):
-    with pytest.raises(SwitchError, match="in use"):
+    with pytest.raises(UserError, match="in use"):
         VirtualSwitch([]).serve(address)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from finsy.proto import p4r
 
-from rdctl.edge import Edge
+from rdctl.policies.rio.edge import Edge
 from rdswitch.p4runtime.status import WriteError
 from tests.support.frames import DSCP_IN, R, dscp_of, udp
 from tests.support.virtual import SECOND, Rig, wire

@@ -5,8 +5,9 @@ import random
 
 import pytest
 
+from rdcommon.errors import UserError
 from rdswitch.compiler import translate
-from rdswitch.errors import PipelineError, SwitchError
+from rdswitch.errors import PipelineError
 from rdswitch.virtual import VirtualSwitch
 from tests.softswitch import kit
 
@@ -156,7 +157,7 @@ def test_a_p4info_of_another_program_is_refused(change, message):
 
 @pytest.mark.parametrize("data", [b"", b"\xff\x00\xfe", b"[" * 10**5, b" " * (33 << 20)], ids=len)
 def test_bytes_that_are_no_pipeline_are_refused(data):
-    with pytest.raises(SwitchError, match=r"JSON|limit"):
+    with pytest.raises(UserError, match=r"JSON|limit"):
         VirtualSwitch([]).service.set_pipeline(kit.p4info(), data)
 
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rdswitch.errors import SwitchError
+from rdcommon.errors import UserError
 from tests.softswitch.kit import Op, frame, probe_switch, reply
 
 RATE_BPS = 8e6  # a byte a microsecond
@@ -191,6 +191,6 @@ def test_a_bad_request_names_its_cause_and_changes_no_port(port, queue, message)
     switch = probe_switch()
     before, good = switch.get_queues(), {"weight": 1, "limit_bytes": 1}
     ports = {"2": {"queues": [good, good]}, port: {"queues": [{**good, **queue}, good]}}
-    with pytest.raises(SwitchError, match=message):
+    with pytest.raises(UserError, match=message):
         switch.set_queues({"ports": ports})
     assert switch.get_queues() == before

@@ -10,11 +10,11 @@ from itertools import count
 from finsy.proto import p4i, p4r, rpc_code
 from google.protobuf import text_format
 
-from rdctl.drivers.embedded import EmbeddedQueues
-from rdctl.loop import ControlLoop
+from rdctl.loop.switch import ControlLoop
 from rdctl.model import Forwarding, Link, SwitchPlan
-from rdctl.p4.client import NotFoundError, P4Client
-from rdctl.p4.pipeline import Pipeline
+from rdctl.pipeline.client import NotFoundError, P4Client
+from rdctl.pipeline.p4info import Pipeline
+from rdctl.targets.embedded.driver import EmbeddedQueues
 from rdswitch.p4runtime.status import StatusError
 from rdswitch.virtual import VirtualSwitch
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from rdctl.drivers.tofino import sde
+from rdctl.targets.tofino import sde
 from tests.tofino.bfrt_server import Switch
 from tests.tofino.source import sde_source
 

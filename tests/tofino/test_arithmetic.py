@@ -6,10 +6,10 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from rdctl.drivers.base import PortQueues, QueueSettings
-from rdctl.drivers.tofino import arithmetic
-from rdctl.drivers.tofino.arithmetic import CHIPS, TOFINO1, TOFINO2
 from rdctl.model import Link, PerClass
+from rdctl.targets.base import PortQueues, QueueSettings
+from rdctl.targets.tofino import arithmetic
+from rdctl.targets.tofino.arithmetic import CHIPS, TOFINO1, TOFINO2
 
 chips = st.sampled_from(CHIPS)
 rates_bps = st.floats(1e9, 400e9)

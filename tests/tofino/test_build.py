@@ -9,9 +9,9 @@ import pytest
 from p4src.compile import COMPILED
 from p4src.tna.build import CHIPS, OUTPUT, P4INFO, PACKED, pipeline_folder
 from p4src.tna.usage import read_usage
-from rdctl.p4.pipeline import Pipeline
+from rdctl.pipeline.p4info import Pipeline
+from rdctl.pipeline.program import load
 from rdctl.policies import POLICIES
-from rdctl.program import load
 from tests.tofino.compiler import built, interface, read_p4info
 
 pytestmark = [pytest.mark.tofino, pytest.mark.timeout(1200)]

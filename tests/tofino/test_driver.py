@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import pytest
 
-from rdctl.drivers.base import PortQueues, QueueSettings
-from rdctl.drivers.tofino import driver as driver_module
-from rdctl.drivers.tofino.driver import TofinoQueues
-from rdctl.drivers.tofino.options import TofinoOptions
-from rdctl.errors import UserError
+from rdcommon.errors import UserError
 from rdctl.model import Link, PerClass
+from rdctl.targets.base import PortQueues, QueueSettings
+from rdctl.targets.tofino import driver as driver_module
+from rdctl.targets.tofino.driver import TofinoQueues
+from rdctl.targets.tofino.settings import TofinoOptions
 
 pytestmark = pytest.mark.sde
 

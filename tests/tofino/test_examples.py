@@ -6,7 +6,7 @@ import pytest
 
 from p4src.compile import COMPILER, P4SRC
 from p4src.tna.build import P4INFO
-from rdctl.p4.pipeline import Pipeline
+from rdctl.pipeline.p4info import Pipeline
 from tests.tofino.compiler import ROUTER_SIZES, built, read_p4info
 
 EXAMPLES = P4SRC / "examples"

@@ -6,13 +6,13 @@ import pytest
 
 from p4src.compile import COMPILED, source_hash
 from p4src.tna.build import CHIPS, OPTIONAL_POLICIES
-from rdctl.drivers.base import BRIDGE_BYTES
-from rdctl.drivers.tofino.driver import TofinoQueues
-from rdctl.drivers.tofino.options import TofinoOptions
-from rdctl.edge import Edge
-from rdctl.errors import UserError
+from rdcommon.errors import UserError
 from rdctl.model import Link, SwitchPlan
-from rdctl.p4.pipeline import FIFO_TABLES, Pipeline
+from rdctl.pipeline.p4info import FIFO_TABLES, Pipeline
+from rdctl.policies.rio.edge import Edge
+from rdctl.targets.base import BRIDGE_BYTES
+from rdctl.targets.tofino.driver import TofinoQueues
+from rdctl.targets.tofino.settings import TofinoOptions
 from tests.tofino.compiler import interface, read_p4info
 
 

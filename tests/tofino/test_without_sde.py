@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from rdctl.drivers.tofino.driver import TofinoQueues
-from rdctl.drivers.tofino.options import TofinoOptions, device_port
+from rdctl.targets.tofino.driver import TofinoQueues
+from rdctl.targets.tofino.settings import TofinoOptions, device_port
 
 
 def problems(**options):

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
-from rdctl.drivers.base import QueueSettings
 from rdctl.model import Link, PerClass
-from rdctl.options import Ramp
+from rdctl.policies.fifo.ramps import Ramp
+from rdctl.targets.base import QueueSettings
 
 State = TypeVar("State")
 

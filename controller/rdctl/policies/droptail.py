@@ -1,8 +1,8 @@
 """One FIFO for both classes: the baseline. The classes are still counted apart."""
 
-from rdctl.drivers.base import QueueSettings
 from rdctl.model import Link, PerClass
 from rdctl.policies.base import Decision, Fifo, Load, Policy
+from rdctl.targets.base import QueueSettings
 
 # A flooded frame is queued before its egress port is known, so it can still reach D's queue.
 FLOODED_WEIGHT = 0.1

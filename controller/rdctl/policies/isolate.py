@@ -7,11 +7,11 @@ Services", but with the `rd` policy's shares and closed loop, so that short flow
 import math
 from typing import NamedTuple
 
-from rdctl.drivers.base import QueueSettings
 from rdctl.model import Link, PerClass
-from rdctl.policies import shares
 from rdctl.policies.base import Decision, FlowLimits, Load, Policy
-from rdctl.policies.trim import Trim, clamp, follow
+from rdctl.policies.rd import shares
+from rdctl.policies.rd.trim import Trim, clamp, follow
+from rdctl.targets.base import QueueSettings
 
 D_BUFFER_PART = 0.1
 LEAST_PART = 1 / 64

@@ -1,9 +1,9 @@
 """RD exactly as in sections 4.3 and 4.4 of the thesis."""
 
-from rdctl.drivers.base import QueueSettings
 from rdctl.model import Link, PerClass
 from rdctl.policies import equations
 from rdctl.policies.base import Decision, Load, Policy
+from rdctl.targets.base import QueueSettings
 
 # Section 4.4.2: the split starts at 1:4, and moves only when both classes have flows.
 INITIAL_FLOWS = PerClass(R=1.0, D=4.0)

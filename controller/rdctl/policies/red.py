@@ -1,9 +1,9 @@
 """RED with ECN: Floyd and Jacobson, "Random Early Detection Gateways for Congestion Avoidance"."""
 
 from rdctl.model import Link, PerClass
-from rdctl.options import Ramp
 from rdctl.policies import droptail
 from rdctl.policies.base import Decision, Load, Policy, Red
+from rdctl.policies.fifo.ramps import Ramp
 
 
 def fitted(ramps: PerClass[Ramp], link: Link, buffer_bytes: int) -> PerClass[Ramp]:

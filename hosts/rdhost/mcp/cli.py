@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from rdhost.errors import HostError, quote
+from rdcommon.errors import UserError, quoted
 from rdhost.mcp.flow import GIVE_UP_S
 from rdhost.mcp.modes import LEAST_BPS
 from rdhost.mcp.receiver import Receiver
@@ -32,8 +32,8 @@ app = typer.Typer(help="Send and receive MCP traffic.", no_args_is_help=True)
 def _parse(option: str, kind: Kind, written: str) -> int:
     try:
         return kind.parse(written)
-    except HostError as error:
-        raise HostError(f"{option}: {error}") from None
+    except UserError as error:
+        raise UserError(f"{option}: {error}") from None
 
 
 @contextmanager
@@ -42,7 +42,9 @@ def _opening(action: str, address: str, port: int, mend: str) -> Iterator[None]:
         yield
     except (OSError, UnicodeError) as error:
         cause = getattr(error, "strerror", None) or "not a host name"
-        raise HostError(f"cannot {action} {quote(address)}, port {port}: {cause}; {mend}") from None
+        raise UserError(
+            f"cannot {action} {quoted(address)}, port {port}: {cause}; {mend}"
+        ) from None
 
 
 def _run(events: Events, duration_s: float, each_second: Callable[[], None]) -> None:
@@ -55,10 +57,10 @@ def _run(events: Events, duration_s: float, each_second: Callable[[], None]) -> 
         events.run(time.time(), duration_s)
 
 
-def _unanswered(sender: Sender, address: str, port: int) -> HostError:
+def _unanswered(sender: Sender, address: str, port: int) -> UserError:
     cause = f" ({sender.error.strerror})" if sender.error else ""
-    return HostError(
-        f"no answer from {quote(address)}, port {port}{cause}; "
+    return UserError(
+        f"no answer from {quoted(address)}, port {port}{cause}; "
         "check that `rdhost mcp recv --listen ADDRESS` runs there, and that --packet fits the MTU"
     )
 

@@ -5,10 +5,7 @@ import sys
 
 import typer
 
-from rdctl.errors import UserError
-from rdhost.errors import HostError
 from rdlab.cli import experiments, networks, plan
-from rdswitch.errors import SwitchError
 
 app = typer.Typer(
     help="Runs Rate-Delay networks and experiments on network namespaces, with real Linux TCP.",
@@ -33,7 +30,5 @@ def main() -> None:
             signal.signal(number, signal.default_int_handler)
     try:
         app(prog_name="rdlab")
-    except (UserError, HostError, SwitchError) as error:
-        sys.exit(f"rdlab: {error}")
     except ModuleNotFoundError as error:
         sys.exit(f"rdlab: {error.name} is missing; install ratedelay with its `lab` extra")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rdctl.errors import UserError
+from rdcommon.errors import UserError
 from rdlab.cli import options
 from rdlab.cli.options import ClockName, ClockOption, Jobs, KernelSource, Target
 
@@ -16,7 +16,7 @@ Experiment = Annotated[str, typer.Argument(help="A YAML file, or a name from `rd
 
 
 def _assignments(texts: list[str]) -> dict[str, Any]:
-    from rdctl import yamltree
+    from rdcommon import yamltree
 
     values = {}
     for text in texts:

@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from rdctl import control
-from rdctl.errors import UserError
+from rdcommon.errors import UserError
+from rdctl.api import client
 from rdlab.cli.options import Target
 from rdlab.network import keeper, netns, privileges
 
@@ -38,7 +38,7 @@ def up(
     lab = keeper.up(network, target.value, socket and socket.absolute())
     hosts = ", ".join(f"{host.name} {host.ip}" for host in network.addresses.values())
     print(f"lab {lab.name} is up on {target.value}: {hosts}")
-    rdctl_socket = os.environ.get("RDCTL_SOCKET") or str(control.default_socket())
+    rdctl_socket = os.environ.get("RDCTL_SOCKET") or str(client.default_socket())
     if lab.socket != rdctl_socket or len(keeper.standing()) > 1:
         print(f"To address it: export RDLAB={lab.name} RDCTL_SOCKET={lab.socket}")
 

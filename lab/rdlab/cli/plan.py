@@ -6,7 +6,13 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from rdctl.quantities import format_duration, format_rate, format_size, parse_duration, parse_rate
+from rdcommon.quantities import (
+    format_duration,
+    format_rate,
+    format_size,
+    parse_duration,
+    parse_rate,
+)
 from rdlab.cli import options
 from rdlab.cli.options import ClockName, ClockOption, KernelSource
 
@@ -57,7 +63,7 @@ def plan(
     """
     import yaml
 
-    from rdctl import yamlfile
+    from rdcommon import yamlfile
     from rdlab import results
     from rdlab.campaign import Campaign
     from rdlab.experiment import expand

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from rdctl.errors import UserError
-from rdctl.quantities import format_duration
-from rdctl.yamlfile import PlacedError
+from rdcommon.errors import UserError
+from rdcommon.quantities import format_duration
+from rdcommon.sections import LocatedError
 from rdlab import metrics
 from rdlab.experiment import controls, tuples
 from rdlab.experiment.file import ON_LINKS, Scenario
@@ -30,7 +30,7 @@ def spell_point(value: Any) -> str:
 
 @dataclass(frozen=True)
 class Case:
-    """One case, or one point of its sweep. Faults are PlacedErrors, placed within a scenario."""
+    """One case, or one point of its sweep. Faults are LocatedErrors, placed within a scenario."""
 
     family: str
     point: dict[str, Any]
@@ -72,7 +72,7 @@ class Case:
     def topology(self) -> Topology:
         scenario, base = self.scenario, self.scenario.topology
         if base is None:
-            raise PlacedError((), "'topology' is missing; add one, such as `topology: dumbbell`")
+            raise LocatedError((), "'topology' is missing; add one, such as `topology: dumbbell`")
         changes = {key: value for key in ON_LINKS if (value := getattr(scenario, key)) is not None}
         links = [
             link.model_copy(update=changes) if base.is_managed(link) else link
@@ -122,19 +122,19 @@ class Case:
         self._check_times()
         self._check_queues()
         if not 0 < len(self.groups) <= MAX_GROUPS:
-            raise PlacedError(["traffic"], f"'traffic' needs from 1 to {MAX_GROUPS} groups")
+            raise LocatedError(["traffic"], f"'traffic' needs from 1 to {MAX_GROUPS} groups")
         if sum(group.count for group in self.groups.values()) > MAX_FLOWS:
-            raise PlacedError(["traffic"], f"more than {MAX_FLOWS} flows in all; lower a count")
+            raise LocatedError(["traffic"], f"more than {MAX_FLOWS} flows in all; lower a count")
         for name, group in self.groups.items():
             if name in ("R", "D"):
-                raise PlacedError(("traffic", name), "is the name of a class; rename the group")
+                raise LocatedError(("traffic", name), "is the name of a class; rename the group")
             try:
                 group.check_keys()
                 self._check_class(self.scenario.traffic[name])
                 self._check_group(group)
                 controls.check(group)
-            except PlacedError as error:
-                raise PlacedError(("traffic", name, *error.place), str(error)) from None
+            except LocatedError as error:
+                raise LocatedError(("traffic", name, *error.location), str(error)) from None
         tuples.check(self.groups)
         for goal in self.every_goal():
             self._check_goal(goal)
@@ -142,41 +142,41 @@ class Case:
     def _check_times(self) -> None:
         scenario = self.scenario
         if scenario.duration > MAX_DURATION_S:
-            raise PlacedError(["duration"], "a run lasts at most 60min; shorten it")
+            raise LocatedError(["duration"], "a run lasts at most 60min; shorten it")
         if scenario.duration < scenario.warmup + MIN_WINDOW_S:
-            raise PlacedError(
+            raise LocatedError(
                 ["duration"],
                 f"a duration of {format_duration(scenario.duration)} leaves less than 1s after "
                 f"a warmup of {format_duration(scenario.warmup)}; change either",
             )
         if any(change.at >= scenario.duration for change in scenario.changes):
-            raise PlacedError(["changes"], "a change comes after the end; lengthen `duration`")
+            raise LocatedError(["changes"], "a change comes after the end; lengthen `duration`")
         for name, (start_s, end_s) in scenario.windows.items():
             if not start_s + MIN_WINDOW_S - 1e-9 <= end_s <= scenario.duration:
                 end = format_duration(scenario.duration)
-                raise PlacedError(["windows", name], f"must last 1s or more, and end by {end}")
+                raise LocatedError(["windows", name], f"must last 1s or more, and end by {end}")
 
     def _check_queues(self) -> None:
         for policy in self.scenario.policies:
             try:
                 topology = self.topology.with_policy(policy)
             except UserError as error:
-                raise PlacedError(["topology"], str(error)) from None
+                raise LocatedError(["topology"], str(error)) from None
             if fault := topology.queue_fault():
-                raise PlacedError(["d"], fault)
+                raise LocatedError(["d"], fault)
             for hop in topology.managed_hops():
                 for d_s in (change.d for change in self.scenario.changes if change.d):
                     if hop.queue and (
                         fault := queue_fault(dataclasses.replace(hop.queue, d_s=d_s))
                     ):
-                        raise PlacedError(["changes"], fault)
+                        raise LocatedError(["changes"], fault)
 
     def _check_class(self, group: Group) -> None:
         if group.dscp is None:
             if all(self._class_of(dscp) != group.service for dscp in range(64)):
-                raise PlacedError((), f"`class_d` leaves class {group.service} no DSCP; change it")
+                raise LocatedError((), f"`class_d` leaves class {group.service} no DSCP; change it")
         elif "service" in group.model_fields_set and self._class_of(group.dscp) != group.service:
-            raise PlacedError(
+            raise LocatedError(
                 ["dscp"],
                 f"the switches put DSCP {group.dscp} in class {self._class_of(group.dscp)}; "
                 "remove `class`, or list class D's DSCPs in `class_d`",
@@ -186,31 +186,33 @@ class Case:
         hosts = self.topology.hosts
         for key, host in (("from", group.source), ("to", group.destination)):
             if host not in hosts:
-                raise PlacedError([key], f"there is no host {host}; choose from {', '.join(hosts)}")
+                raise LocatedError(
+                    [key], f"there is no host {host}; choose from {', '.join(hosts)}"
+                )
         hops = path(self.topology, group)
         if not any(hop.queue for hop in hops):
-            raise PlacedError(["to"], "the path crosses no managed link; choose other hosts")
+            raise LocatedError(["to"], "the path crosses no managed link; choose other hosts")
         base_s = base_rtt_s(hops)
         if group.rtt and not base_s - 1e-9 <= min(group.rtt) <= max(group.rtt) <= MAX_RTT_S:
             least = format_duration(base_s)
-            raise PlacedError(["rtt"], f"must be from the path's own {least} to 2s")
+            raise LocatedError(["rtt"], f"must be from the path's own {least} to 2s")
         mtu, least_bytes = (
             self.topology.mtu,
             group.ip_header_bytes + group.sender.least_payload_bytes,
         )
         if group.ipv6 and mtu < IPV6_MIN_MTU:
-            raise PlacedError(["ipv6"], f"needs an MTU of {IPV6_MIN_MTU} or more; raise `mtu`")
+            raise LocatedError(["ipv6"], f"needs an MTU of {IPV6_MIN_MTU} or more; raise `mtu`")
         if group.packet and not least_bytes <= group.packet <= mtu:
-            raise PlacedError(["packet"], f"must be from {least_bytes} bytes to the MTU of {mtu}")
+            raise LocatedError(["packet"], f"must be from {least_bytes} bytes to the MTU of {mtu}")
         if group.start >= min(group.stop or MAX_DURATION_S, self.scenario.duration):
-            raise PlacedError(["start"], "is not before the group's stop and the end of the run")
+            raise LocatedError(["start"], "is not before the group's stop and the end of the run")
         group.sender.check(self.scenario.duration, group.packet_bytes(mtu))
 
     def _check_goal(self, goal: Goal) -> None:
         other = goal.relative_to
         for figure in (goal.figure, *([other.figure] if other and not other.case else [])):
             if figure and (fault := self._figure_fault(metrics.Name.parse(figure))):
-                raise PlacedError(["goals"], f"no figure {figure!r}; {fault}")
+                raise LocatedError(["goals"], f"no figure {figure!r}; {fault}")
 
     def _figure_fault(self, name: metrics.Name) -> str | None:
         scenario, of_switch = self.scenario, name.metric in metrics.OF_SWITCH

@@ -1,9 +1,9 @@
 """Which of rdhost's congestion controls a group asks for, and with which options."""
 
-from rdctl.quantities import format_rate
-from rdctl.yamlfile import PlacedError
+from rdcommon.errors import UserError
+from rdcommon.quantities import format_rate
+from rdcommon.sections import LocatedError
 from rdhost import programs
-from rdhost.errors import HostError
 from rdlab.experiment.group import Group
 from rdlab.experiment.kinds import OverTcp
 
@@ -40,9 +40,9 @@ def check(group: Group) -> None:
     if not is_ours(group):
         if settings.cc_options:
             known = ", ".join(programs.controls())
-            raise PlacedError(["cc_options"], f"are only for {known}, and not for {settings.cc}")
+            raise LocatedError(["cc_options"], f"are only for {known}, and not for {settings.cc}")
         return
     try:
         programs.control(str(settings.cc)).values(options(group))
-    except HostError as error:
-        raise PlacedError(["cc_options"], str(error)) from None
+    except UserError as error:
+        raise LocatedError(["cc_options"], str(error)) from None

@@ -9,9 +9,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from rdctl import yamlfile
-from rdctl.errors import UserError
-from rdctl.yamlfile import PlacedError
+from rdcommon import yamlfile
+from rdcommon.errors import UserError
+from rdcommon.sections import LocatedError, Section
 from rdlab.experiment.case import Case
 from rdlab.experiment.file import ON_LINKS, Experiment, Scenario
 from rdlab.experiment.group import Group
@@ -23,7 +23,7 @@ SWEPT = ("target", "mtu", *ON_LINKS, "duration", "warmup")
 _CLASS_KEYS = {"service", "dscp"}
 
 
-def _given(model: yamlfile.Section) -> dict[str, Any]:
+def _given(model: Section) -> dict[str, Any]:
     return {key: getattr(model, key) for key in model.model_fields_set}
 
 
@@ -98,7 +98,7 @@ def _family(name: str, scenario: Scenario) -> list[Case]:
             Case(name, point, _merge(scenario, _scenario(point))) for point in _points(scenario)
         ]
     except ValueError as error:
-        raise PlacedError(["sweep"], str(error)) from None
+        raise LocatedError(["sweep"], str(error)) from None
 
 
 def _overridden(case: Case, overrides: Mapping[str, Any]) -> Case:
@@ -124,7 +124,7 @@ def _check_references(case: Case, families: Mapping[str, Scenario]) -> None:
     for goal in case.every_goal():
         other = goal.relative_to and goal.relative_to.case
         if other and other.partition("[")[0] not in families:
-            raise PlacedError(["goals"], f"no case {other!r}; choose from {', '.join(families)}")
+            raise LocatedError(["goals"], f"no case {other!r}; choose from {', '.join(families)}")
 
 
 def load(
@@ -159,20 +159,20 @@ def cases_of(
                     case = cases[point.name] = _overridden(point, overrides or {})
                     case.check()
                     _check_references(case, families)
-        except PlacedError as error:
-            own = _given(changes).get(str(error.place[0])) if error.place else None
-            if own is not None and error.place[0] == "traffic" and error.place[1:]:
-                own = own.get(error.place[1])
-            place = error.place if own is None else ("cases", family, *error.place)
+        except LocatedError as error:
+            own = _given(changes).get(str(error.location[0])) if error.location else None
+            if own is not None and error.location[0] == "traffic" and error.location[1:]:
+                own = own.get(error.location[1])
+            location = error.location if own is None else ("cases", family, *error.location)
             within = f" (in case {family})" if experiment.cases and own is None else ""
-            raise document.error(place, f"{error}{within}") from None
+            raise document.error(location, f"{error}{within}") from None
         if len(cases) > MAX_CASES:
             raise document.error(["cases"], f"more than {MAX_CASES} cases; split the file")
-    for place, scenario in [((), base), *((("cases", f), s) for f, s in families.items())]:
+    for location, scenario in [((), base), *((("cases", f), s) for f, s in families.items())]:
         for index, goal in enumerate(scenario.goals):
             if not any(map(goal.applies_at, points)):
                 message = "matches no point; spell its keys and values as the sweep does"
-                raise document.error((*place, "goals", index, "at"), message)
+                raise document.error((*location, "goals", index, "at"), message)
     for pattern in patterns:
         if not any(_chosen(case, [pattern]) for case in cases.values()):
             raise UserError(f"no case matches {pattern!r}; choose from {', '.join(families)}")

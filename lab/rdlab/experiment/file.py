@@ -5,10 +5,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from rdctl.errors import UserError
-from rdctl.link_config import Ratio
-from rdctl.units import ClassD, Delay, Duration, Rate
-from rdctl.yamlfile import Section
+from rdcommon.errors import UserError
+from rdcommon.fields import ClassD, Delay, Duration, Rate
+from rdcommon.sections import Section
+from rdctl.config.links import Ratio
 from rdlab import topology
 from rdlab.experiment.goal import Goal, Policies
 from rdlab.experiment.group import Group

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from rdctl.yamlfile import PlacedError, Section
+from rdcommon.sections import LocatedError, Section
 from rdlab import metrics
 from rdlab.peers import Policy
 
@@ -68,7 +68,7 @@ class Goal(Section):
         if not isinstance(self.paper, list):
             return [self]
         if len(self.paper) != len(windows):
-            raise PlacedError(
+            raise LocatedError(
                 ["goals"],
                 f"{self.figure} has {len(self.paper)} `paper` values for {len(windows)} windows; "
                 "give one for each, or write a range as `1 to 2`",
@@ -93,10 +93,10 @@ class Goal(Section):
             if metrics.Name.parse(figure).metric not in metrics.UNITS:
                 raise ValueError(f"no figure {figure!r}; choose from {', '.join(metrics.UNITS)}")
         if (o := self.otherwise) and (o.at or o.policy[1:] or isinstance(o.paper, list)):
-            raise PlacedError(["or"], "is one figure, so it takes neither `at` nor lists")
+            raise LocatedError(["or"], "is one figure, so it takes neither `at` nor lists")
         for key in ("at_least", "at_most"):
             try:
                 self.bound(key)
             except ValueError as error:
-                raise PlacedError([key], str(error)) from None
+                raise LocatedError([key], str(error)) from None
         return self

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, create_model
 
-from rdctl.edge import Profile
-from rdctl.quantities import quoted
-from rdctl.units import Delay, Dscp, Duration, NotBoolean
-from rdctl.yamlfile import PlacedError, Section
+from rdcommon.errors import quoted
+from rdcommon.fields import Delay, Dscp, Duration, NotBoolean
+from rdcommon.sections import LocatedError, Section
+from rdctl.policies.rio.edge import Profile
 from rdlab.experiment.kinds import KINDS, Kind
 from rdlab.values import Label
 
@@ -38,7 +38,7 @@ def _as_profile(value: Any) -> Any:
     if not isinstance(value, dict):
         return value if value is None else {"rate": value}
     for key in sorted(value.keys() & _PROFILE_MATCH):
-        raise PlacedError([key], "the lab matches each flow of the group by itself; remove it")
+        raise LocatedError([key], "the lab matches each flow of the group by itself; remove it")
     return value
 
 
@@ -81,15 +81,15 @@ class CommonKeys(Section):
         return self.packet or self.sender.packet_bytes(self.ip_header_bytes, mtu)
 
     def check_keys(self) -> None:
-        """Raises PlacedError unless it has the keys that its kind needs, and no others."""
+        """Raises LocatedError unless it has the keys that its kind needs, and no others."""
         kind = KINDS.get(str(self.kind), Kind)
         for key in sorted({"kind", "source", "destination", *kind.needs}):
             if getattr(self, key) is None:
                 example = ", such as `cc: reno`" if key == "cc" else ""
                 spelt = type(self).model_fields[key].alias or key
-                raise PlacedError((), f"'{spelt}' is missing; add it{example}")
+                raise LocatedError((), f"'{spelt}' is missing; add it{example}")
         for key in sorted(self.model_fields_set - {*CommonKeys.model_fields, *kind.model_fields}):
-            raise PlacedError([key], f"means nothing to {self.kind} traffic; remove it")
+            raise LocatedError([key], f"means nothing to {self.kind} traffic; remove it")
 
 
 if TYPE_CHECKING:

@@ -8,10 +8,11 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 from pydantic import BeforeValidator, Field, PlainValidator
 
+from rdcommon.errors import quoted
+from rdcommon.fields import Delay, Duration, NotBoolean, Rate
+from rdcommon.quantities import format_duration
+from rdcommon.sections import LocatedError, Section
 from rdctl.model import ETHERNET_HEADER_BYTES
-from rdctl.quantities import format_duration, quoted
-from rdctl.units import Delay, Duration, NotBoolean, Rate
-from rdctl.yamlfile import PlacedError, Section
 from rdhost.mcp import shim
 from rdhost.traffic import plan, udp, video
 from rdhost.traffic.plan import ECT0, ECT1, NOT_ECT, Plan, Protocol, Sink, Source
@@ -85,7 +86,7 @@ class Kind(Section):
         return None
 
     def check(self, duration_s: float, packet_bytes: int) -> None:
-        """Raises PlacedError for settings that cannot work."""
+        """Raises LocatedError for settings that cannot work."""
 
     def send(self, slots: Sequence[Slot], start_s: float, random: Random, sender: Plan) -> None:
         """Adds the flows of a group, which starts at `start_s`, to their host's plan."""
@@ -134,7 +135,7 @@ class Tcp(OverTcp, Renewing):
     def check(self, duration_s: float, packet_bytes: int) -> None:
         if self.renew is not None and self.renew < MIN_RENEWAL_S:
             least = format_duration(MIN_RENEWAL_S)
-            raise PlacedError(["renew"], f"leaves a connection no time; use {least} or more")
+            raise LocatedError(["renew"], f"leaves a connection no time; use {least} or more")
 
     def send(self, slots: Sequence[Slot], start_s: float, random: Random, sender: Plan) -> None:
         sender.transfers.extend(self.transfer(slot.source, renew_s=self.renew) for slot in slots)
@@ -157,7 +158,7 @@ class Web(OverTcp):
 
     def check(self, duration_s: float, packet_bytes: int) -> None:
         if (self.per_second or 0) * duration_s > MAX_TRANSFERS:
-            raise PlacedError(
+            raise LocatedError(
                 ["per_second"], f"makes more than {MAX_TRANSFERS} transfers; lower it"
             )
 
@@ -201,7 +202,7 @@ class OverUdp(WithEcn, Renewing):
     def check(self, duration_s: float, packet_bytes: int) -> None:
         if (self.packets_per_s(packet_bytes) or 0) > MAX_DATAGRAMS_A_SECOND:
             most = f"{MAX_DATAGRAMS_A_SECOND:,}"
-            raise PlacedError((), f"a flow would send over {most} packets a second; slow it")
+            raise LocatedError((), f"a flow would send over {most} packets a second; slow it")
 
     def fields(self, slot: Slot) -> dict[str, Any]:
         """Those that all UDP flows have in a plan."""

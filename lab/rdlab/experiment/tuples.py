@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from rdctl.yamlfile import PlacedError
+from rdcommon.sections import LocatedError
 from rdhost.traffic.udp import LANES
 from rdlab.experiment.group import Group
 from rdlab.experiment.kinds import OverUdp
@@ -18,7 +18,7 @@ def check(groups: Mapping[str, Group]) -> None:
     owner_of = owners(groups)
     for name, owner in owner_of.items():
         if fault := _fault(groups[name], owner, groups, owner_of):
-            raise PlacedError(("traffic", name, "five_tuple"), fault)
+            raise LocatedError(("traffic", name, "five_tuple"), fault)
 
 
 def _fault(

@@ -10,11 +10,11 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from rdctl import control
-from rdctl.errors import UserError
+from rdcommon.errors import UserError
+from rdcommon.quantities import format_duration
+from rdctl.api import client
 from rdctl.model import SwitchPlan
 from rdctl.policies import POLICIES
-from rdctl.quantities import format_duration
 from rdhost.traffic.plan import Outcome
 from rdlab import virtual
 from rdlab.experiment.case import Case, path
@@ -173,7 +173,7 @@ class _Run:
         if change.d and any(policy.uses_d for policy in policies):
             values["d"] = format_duration(change.d)
         if values:
-            control.request(self._lab.socket, {"command": "set", **values})
+            client.request(self._lab.socket, {"command": "set", **values})
 
     def _poll(self) -> None:
         whole_s = int(self._start_unix_s)

@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from rdctl.quantities import format_duration, format_rate
+from rdcommon.quantities import format_duration, format_rate
 from rdlab.links import QUEUE_KEYS, Hop
 from rdlab.network.cabling import Target
 from rdlab.network.programs import addresses

@@ -22,7 +22,7 @@ from rdlab.network import netns
 INTERPRETER = [sys.executable, "-P", "-m"]
 PROGRAMS = (
     "rdctl.cli",
-    "rdctl.daemon",
+    "rdctl.daemon.process",
     "rdswitch.cli",
     "rdswitch.p4runtime.server",
     "rdswitch.p4runtime.tls",

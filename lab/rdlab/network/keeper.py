@@ -11,8 +11,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
-from rdctl import control
-from rdctl.errors import UserError
+from rdcommon.errors import UserError
+from rdctl.api import client
 from rdlab.network import registry
 
 if TYPE_CHECKING:
@@ -52,12 +52,12 @@ def choose(labs: list[Standing], name: str | None) -> Standing:
 
 
 def _free_default_socket() -> Path | None:
-    path = control.default_socket()
+    path = client.default_socket()
     if any(lab.socket == str(path) for lab in standing()):
         return None
     try:
-        control.request(path, {"command": "show"})
-    except control.NoController:
+        client.request(path, {"command": "show"})
+    except client.NoController:
         return path
     return None
 

@@ -10,9 +10,9 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from rdctl import control
-from rdctl.drivers import looping
-from rdctl.errors import UserError
+from rdcommon.errors import UserError
+from rdctl.api import client
+from rdctl.targets.bmv2 import queue_loop
 from rdlab import virtual
 from rdlab.network import cabling, config, interfaces, netns, programs, qdiscs, registry
 from rdlab.network.cabling import UNTUNED, FlowDelays, Target, Tuning
@@ -121,8 +121,8 @@ class Lab:
         if self.target == "bmv2":
             for hop in self.topology.hops[name].values():
                 if hop.controlled:
-                    loop = looping.create(name, hop.port, self.claim.fabric, self.topology.mtu)
-                    ports[looping.loop_port(hop.port)] = loop
+                    loop = queue_loop.create(name, hop.port, self.claim.fabric, self.topology.mtu)
+                    ports[queue_loop.loop_port(hop.port)] = loop
             return programs.bmv2(self.addresses[name], ports, self.directory / f"{name}.ipc")
         emulation = self.directory / f"{name}.ports.json"
         emulation.write_text(json.dumps(self._cabling.ports.get(name, {})))
@@ -172,7 +172,7 @@ class Lab:
         def programmed() -> bool:
             try:
                 switches = self.show()["switches"]
-            except control.NoController:
+            except client.NoController:
                 return False
             for switch in switches:
                 name, failures = switch["name"], switch["failures"]
@@ -184,7 +184,7 @@ class Lab:
 
     def show(self) -> dict[str, Any]:
         """What `rdctl show --json` prints."""
-        return control.request(self.socket, {"command": "show"})
+        return client.request(self.socket, {"command": "show"})
 
     def emulation_stats(self) -> dict[str, dict[str, float]]:
         """How well each embedded switch, and the wires, kept up. At most a second old."""

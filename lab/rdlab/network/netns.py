@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from rdctl.errors import UserError
+from rdcommon.errors import UserError
 
 DIRECTORY = Path("/run/netns")
 _CLONE_NEWNET = 0x40000000

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from rdctl.errors import UserError
+from rdcommon.errors import UserError
 
 _CAP_NET_ADMIN, _CAP_NET_RAW, _CAP_SYS_ADMIN = 12, 13, 21
 

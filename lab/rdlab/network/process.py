@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from rdctl.errors import UserError
+from rdcommon.errors import UserError
 from rdlab.network import forked, netns, scheduling
 
 # Long enough for the embedded switch to compile a pipeline on a busy machine.

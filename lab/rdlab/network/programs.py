@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
-from rdctl.errors import UserError
+from rdcommon.errors import UserError
 from rdlab.network import privileges
 from rdlab.network.cabling import Target
 from rdlab.network.process import python

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from rdctl.drivers import looping
-from rdctl.drivers.htb import TIMER_SLACK_S
 from rdctl.model import Link as Queue
+from rdctl.targets.bmv2 import queue_loop
+from rdctl.targets.bmv2.driver import TIMER_SLACK_S
 from rdlab import virtual
 from rdlab.peers import PEERS
 
@@ -31,7 +31,7 @@ def peer(outlet: str, queue: Queue) -> Iterator[str]:
 
 def peer_drops(namespace: str) -> int:
     """All that the peers have dropped so far."""
-    queues = looping.qdiscs(namespace)
+    queues = queue_loop.qdiscs(namespace)
     return sum(int(str(queue["drops"])) for queue in queues if queue["kind"] in PEERS)
 
 

@@ -1,7 +1,7 @@
 """What each k and d gave, and which of them to choose."""
 
+from rdcommon.quantities import parse_duration
 from rdctl.model import Link
-from rdctl.quantities import parse_duration
 from rdlab.report.tables import Cell, Table, mean, spell_mean
 from rdlab.report.verdicts import K_WITHIN
 from rdlab.results import Json

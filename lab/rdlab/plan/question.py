@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from rdctl.drivers.tofino import arithmetic
-from rdctl.errors import UserError
-from rdctl.link_config import check_k, link_fault
+from rdcommon.errors import UserError
+from rdcommon.quantities import format_duration, format_rate, parse_duration
+from rdctl.config.links import check_k, link_fault
 from rdctl.model import Link
-from rdctl.quantities import format_duration, format_rate, parse_duration
+from rdctl.targets.tofino import arithmetic
 
 Chip = Literal["embedded", "bmv2", "tofino1", "tofino2"]
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from rdcommon.quantities import format_duration
 from rdctl.policies import POLICIES
-from rdctl.quantities import format_duration
 from rdlab.report.tables import Cell, Table, mean, phases_of, spell, spell_mean
 from rdlab.results import Json
 

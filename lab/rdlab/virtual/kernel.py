@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from rdctl.errors import UserError
+from rdcommon.errors import UserError
 from rdlab.virtual import source
 from rdswitch.build import private_cache
 

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from rdctl.errors import UserError
+from rdcommon.errors import UserError
 
 RELEASES = Path("/usr/share/distro-info")
 KEYRINGS = Path("/usr/share/keyrings")

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from rdcommon.errors import quoted
 from rdswitch.compiler import values
 from rdswitch.compiler.expressions import Scope
 from rdswitch.compiler.hashes import Hashes
 from rdswitch.compiler.layout import Field, Layout
 from rdswitch.compiler.reading import Json, bit_width, find, named, place, unsupported
 from rdswitch.compiler.values import Value
-from rdswitch.errors import PipelineError, quote
+from rdswitch.errors import PipelineError
 
 # Every entry of a table has room for the arguments of its largest action.
 _MAX_ARGUMENTS = 256
@@ -97,7 +98,7 @@ def primitive(step: Json, scope: Scope, hashes: Hashes) -> str:
         case "generate_digest", [_, learn_list]:
             return f"s.digest = {scope.constant(learn_list, 'a learn list ID', 0, 0xFFFF)};"
         case operation, parameters:
-            raise unsupported(f"the primitive {quote(operation)} with {len(parameters)} operands")
+            raise unsupported(f"the primitive {quoted(operation)} with {len(parameters)} operands")
 
 
 def _arguments(widths: Sequence[int]) -> list[Value]:

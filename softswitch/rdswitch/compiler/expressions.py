@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
+from rdcommon.errors import quoted
 from rdswitch.compiler import values
 from rdswitch.compiler.layout import Field, Header, Layout
 from rdswitch.compiler.reading import MAX_WIDTH, Json, hexadecimal, integer, unsupported
 from rdswitch.compiler.values import Value
-from rdswitch.errors import PipelineError, quote
+from rdswitch.errors import PipelineError
 
 # Mappings, so that what reaches the C++ is this file's text and not the pipeline's.
 _ARITHMETIC = {operator: operator for operator in ("+", "-", "*", "&", "|", "^")}
@@ -38,7 +39,7 @@ class Scope:
                 last = len(self._arguments) - 1
                 return self._arguments[integer(content, "an argument's position", 0, last)]
             case other:
-                raise unsupported(f"operands of type {quote(other)}")
+                raise unsupported(f"operands of type {quoted(other)}")
 
     def condition(self, node: Json) -> str:
         return values.truth(self.value(node)).code
@@ -51,12 +52,12 @@ class Scope:
 
     def target(self, node: Json) -> Field:
         if node["type"] != "field":
-            raise unsupported(f"assignment to an operand of type {quote(node['type'])}")
+            raise unsupported(f"assignment to an operand of type {quoted(node['type'])}")
         return self.layout.field(node["value"])
 
     def header(self, node: Json) -> Header:
         if node["type"] not in ("header", "regular"):
-            raise unsupported(f"an operand of type {quote(node['type'])} in place of a header")
+            raise unsupported(f"an operand of type {quoted(node['type'])} in place of a header")
         return self.layout.header(node["value"])
 
     def header_pair(self, a: Json, b: Json) -> tuple[Header, Header, list[tuple[Field, Field]]]:
@@ -64,7 +65,7 @@ class Scope:
         first, second = self.header(a), self.header(b)
         widths = [[field.width for field in header.fields.values()] for header in (first, second)]
         if widths[0] != widths[1]:
-            raise PipelineError(f"{quote(a['value'])} and {quote(b['value'])} differ in type")
+            raise PipelineError(f"{quoted(a['value'])} and {quoted(b['value'])} differ in type")
         return first, second, list(zip(first.fields.values(), second.fields.values(), strict=True))
 
     def _operation(self, node: Json) -> Value:
@@ -101,7 +102,7 @@ class Scope:
                 limits = values.limits(width, signed=operator == "sat_cast")
                 return values.saturate(self.value(left), *limits)
             case _:
-                raise unsupported(f"the operator {quote(operator)}")
+                raise unsupported(f"the operator {quoted(operator)}")
 
     def _same_headers(self, a: Json, b: Json) -> Value:
         first, second, pairs = self.header_pair(a, b)

@@ -1,5 +1,6 @@
 """Hashes and checksums over lists of fields."""
 
+from rdcommon.errors import quoted
 from rdswitch.compiler import values
 from rdswitch.compiler.expressions import Scope
 from rdswitch.compiler.layout import Field, Header, Layout
@@ -14,7 +15,6 @@ from rdswitch.compiler.reading import (
     unsupported,
 )
 from rdswitch.compiler.values import Value
-from rdswitch.errors import quote
 
 _ALGORITHMS = {
     "crc16": "Crc16",
@@ -58,7 +58,7 @@ class Hashes:
         for item in self._checksums:
             with place(named("checksum", item)):
                 if item["type"] != "generic":
-                    raise unsupported(f"checksums of type {quote(item['type'])}")
+                    raise unsupported(f"checksums of type {quoted(item['type'])}")
                 target = self._layout.field(item["target"])
                 result = self.call(item["calculation"])
                 condition = item.get("if_cond")
@@ -73,7 +73,7 @@ class Hashes:
 
     def _function(self, name: str, item: Json) -> str:
         if item["algo"] not in _ALGORITHMS:
-            raise unsupported(f"the hash algorithm {quote(item['algo'])}")
+            raise unsupported(f"the hash algorithm {quoted(item['algo'])}")
         lines = [
             f"u64 {name}(const State& s, const Frame& frame) {{",
             f"Packer<{_ALGORITHMS[item['algo']]}> out{{}};",
@@ -100,4 +100,4 @@ class Hashes:
                 number = hexadecimal(part["value"]) & values.ones(width)
                 return pack(Field(values.constant(number).code, width))
             case other:
-                raise unsupported(f"hash inputs of type {quote(other)}")
+                raise unsupported(f"hash inputs of type {quoted(other)}")

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from rdcommon.errors import quoted
 from rdswitch.compiler import values
 from rdswitch.compiler.reading import (
     Json,
@@ -14,7 +15,7 @@ from rdswitch.compiler.reading import (
     unsupported,
 )
 from rdswitch.compiler.values import Value
-from rdswitch.errors import PipelineError, quote
+from rdswitch.errors import PipelineError
 
 _MAX_FIELDS = 4096
 _MAX_EXPANSION = 1 << 19
@@ -119,7 +120,7 @@ class Layout:
         header = self.owner(reference)
         if name == "$valid$":
             return header.valid
-        return find(header.fields, name, f"field in {quote(header_name)} named")
+        return find(header.fields, name, f"field in {quoted(header_name)} named")
 
     def standard(self, name: str) -> Field:
         return self.field(["standard_metadata", name])
@@ -149,7 +150,7 @@ class Layout:
     def _header(self, kind: Json, metadata: bool) -> Header:
         fields = {}
         for name, width, *flags in kind["fields"]:
-            with place(f"field {quote(name)}"):
+            with place(f"field {quoted(name)}"):
                 if any(flags[1:]):
                     raise unsupported("saturating fields")
                 if name in fields:

@@ -1,5 +1,6 @@
 """The parser and the deparser."""
 
+from rdcommon.errors import quoted
 from rdswitch.compiler import values
 from rdswitch.compiler.actions import primitive
 from rdswitch.compiler.expressions import Scope
@@ -16,7 +17,7 @@ from rdswitch.compiler.reading import (
     place,
     unsupported,
 )
-from rdswitch.errors import PipelineError, quote
+from rdswitch.errors import PipelineError
 
 # A loop that consumes a byte a turn ends within this; one that consumes nothing would hang.
 _MAX_STATES_VISITED = 1 << 17
@@ -86,7 +87,7 @@ class Parser:
             case "primitive", [call]:
                 return primitive(call, scope, self._hashes)
             case operation, _:
-                raise unsupported(f"the parser operation {quote(operation)}")
+                raise unsupported(f"the parser operation {quoted(operation)}")
 
     def _extract(self, header: Header) -> str:
         if header.metadata:
@@ -109,14 +110,14 @@ class Parser:
             elif case.get("type", "hexstr") == "hexstr":
                 lines.append(f"if ({_matches(key, case)}) {self._go(case['next_state'])}")
             else:
-                raise unsupported(f"transitions of type {quote(case['type'])}")
+                raise unsupported(f"transitions of type {quoted(case['type'])}")
         return [*lines, self._go(default)]
 
     def _key(self, part: Json) -> Field:
         if part["type"] == "lookahead":
             return _lookahead(part)
         if part["type"] != "field":
-            raise unsupported(f"select on an operand of type {quote(part['type'])}")
+            raise unsupported(f"select on an operand of type {quoted(part['type'])}")
         return self._scope.layout.field(part["value"])
 
 

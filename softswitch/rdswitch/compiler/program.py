@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from rdcommon.errors import quoted
 from rdswitch.compiler import values
 from rdswitch.compiler.actions import translate_action
 from rdswitch.compiler.controls import Control
@@ -11,7 +12,7 @@ from rdswitch.compiler.parser import Parser, translate_deparser
 from rdswitch.compiler.reading import Json, find, index_by, integer, named, place, unsupported
 from rdswitch.compiler.tables import Table
 from rdswitch.core import MAX_DIGEST_WORDS
-from rdswitch.errors import PipelineError, quote
+from rdswitch.errors import PipelineError
 
 _REFUSED = {
     "header_stacks": "header stack",
@@ -104,7 +105,7 @@ def _learn_lists(document: Json, layout: Layout) -> tuple[dict[str, LearnList], 
             fields = []
             for element in item["elements"]:
                 if element["type"] != "field":
-                    raise unsupported(f"digest members of type {quote(element['type'])}")
+                    raise unsupported(f"digest members of type {quoted(element['type'])}")
                 member = layout.field(element["value"])
                 fields.append(values.code_words(member.code, member.width))
             # p4c writes a list for each call, and names it after the digest's type.

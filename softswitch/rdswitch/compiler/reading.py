@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from rdswitch.errors import PipelineError, quote
+from rdcommon.errors import quoted
+from rdswitch.errors import PipelineError
 
 Json = Any
 K = TypeVar("K")
@@ -21,21 +22,21 @@ def place(where: str) -> Iterator[None]:
     except PipelineError as error:
         raise PipelineError(f"{where}: {error}") from None
     except KeyError as error:
-        raise PipelineError(f"{where}: {quote(error.args[0])} is missing") from None
+        raise PipelineError(f"{where}: {quoted(error.args[0])} is missing") from None
     except RecursionError:
         raise PipelineError(f"{where}: nested too deeply") from None
     except (TypeError, ValueError, IndexError, AttributeError) as error:
-        raise PipelineError(f"{where}: not as p4c writes it: {quote(str(error))}") from None
+        raise PipelineError(f"{where}: not as p4c writes it: {quoted(str(error))}") from None
 
 
 def named(kind: str, item: Json) -> str:
     """A place such as "table 'fdb' (main.p4:12)"."""
     with place(kind):
-        where = f"{kind} {quote(item['name'])}"
+        where = f"{kind} {quoted(item['name'])}"
         source = item.get("source_info") or {}
         if "filename" in source and "line" in source:
             file = str(source["filename"]).rpartition("/")[2]
-            where += f" ({quote(file)[1:-1]}:{quote(source['line'])})"
+            where += f" ({quoted(file)[1:-1]}:{quoted(source['line'])})"
     return where
 
 
@@ -45,7 +46,7 @@ def unsupported(what: str) -> PipelineError:
 
 def integer(value: Json, what: str, low: int, high: int) -> int:
     if type(value) is not int or not low <= value <= high:
-        raise PipelineError(f"{what} must be from {low} to {high}, not {quote(value)}")
+        raise PipelineError(f"{what} must be from {low} to {high}, not {quoted(value)}")
     return value
 
 
@@ -59,14 +60,14 @@ def bit_width(value: Json) -> int:
 
 def hexadecimal(text: Json) -> int:
     if not isinstance(text, str) or len(text) > 1024:
-        raise PipelineError(f"{quote(text)} is not a hexadecimal number")
+        raise PipelineError(f"{quoted(text)} is not a hexadecimal number")
     # p4c writes a constant of width 0 with no digits.
     return 0 if text == "0x" else int(text, 16)
 
 
 def find(known: Mapping[K, V], key: K, kind: str) -> V:
     if key not in known:
-        raise PipelineError(f"there is no {kind} {quote(key)}")
+        raise PipelineError(f"there is no {kind} {quoted(key)}")
     return known[key]
 
 
@@ -74,6 +75,6 @@ def index_by(items: Iterable[Json], key: str, kind: str) -> dict[Json, Json]:
     indexed = {}
     for item in items:
         if item[key] in indexed:
-            raise PipelineError(f"{kind} {quote(item[key])} is defined twice")
+            raise PipelineError(f"{kind} {quoted(item[key])} is defined twice")
         indexed[item[key]] = item
     return indexed

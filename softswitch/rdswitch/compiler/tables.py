@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from rdcommon.errors import quoted
 from rdswitch.compiler import values
 from rdswitch.compiler.actions import Action
 from rdswitch.compiler.layout import Field, Layout
 from rdswitch.compiler.reading import Json, find, hexadecimal, integer, unsupported
-from rdswitch.errors import PipelineError, quote
+from rdswitch.errors import PipelineError
 
 MAX_PRIORITY = (1 << 31) - 1
 
@@ -117,7 +118,7 @@ class Table:
         position = find(self._action_positions, item["action_id"], "action in its list with ID")
         action = self.actions[position]
         if len(item["action_data"]) != len(action.widths):
-            raise PipelineError(f"{quote(action.name)} takes {len(action.widths)} arguments")
+            raise PipelineError(f"{quoted(action.name)} takes {len(action.widths)} arguments")
         pairs = zip(item["action_data"], action.widths, strict=True)
         return Call(position, tuple(hexadecimal(text) & values.ones(w) for text, w in pairs))
 
@@ -139,7 +140,7 @@ def _words(widths: Sequence[int]) -> int:
 def _key(item: Json, layout: Layout) -> Key:
     kind = item["match_type"]
     if kind not in ("exact", "lpm", "ternary", "range"):
-        raise unsupported(f"the match kind {quote(kind)}")
+        raise unsupported(f"the match kind {quoted(kind)}")
     field = layout.field(item["target"])
     if kind == "range" and field.width > 64:
         raise unsupported("range matches wider than 64 bits")
@@ -151,7 +152,9 @@ def _match(item: Json, key: Key) -> Match:
     width = key.field.width
     full = values.ones(width)
     if item["match_type"] != key.kind:
-        raise PipelineError(f"an entry has a {quote(item['match_type'])} match on a {key.kind} key")
+        raise PipelineError(
+            f"an entry has a {quoted(item['match_type'])} match on a {key.kind} key"
+        )
     if key.kind == "range":
         low, high = (hexadecimal(item[end]) & full for end in ("start", "end"))
         if low > high:

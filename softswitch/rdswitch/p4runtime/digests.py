@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 from finsy.proto import p4d, p4i, p4r
 
+from rdcommon.errors import quoted
 from rdswitch.compiler import Program
 from rdswitch.compiler.program import LearnList
 from rdswitch.compiler.reading import find, place
 from rdswitch.core import Core
-from rdswitch.errors import quote
 from rdswitch.p4runtime.status import check_presence, encode, invalid, not_found
 
 _MAX_UNACKNOWLEDGED_LISTS = 4096
@@ -62,7 +62,7 @@ class Digests:
         self._list_ids = itertools.count(1)
         self._digests: dict[int, _Digest] = {}
         for info in p4info.digests:
-            with place(f"P4Info digest {quote(info.preamble.name)}"):
+            with place(f"P4Info digest {quoted(info.preamble.name)}"):
                 fields = find(program.learn_lists, info.preamble.name, "learn list in the JSON")
                 is_single = info.type_spec.HasField("bitstring")
                 self._digests[info.preamble.id] = _Digest(info.preamble.id, fields, is_single)

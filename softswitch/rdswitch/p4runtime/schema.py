@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 
 from finsy.proto import p4i, p4r, rpc_code
 
+from rdcommon.errors import quoted
 from rdswitch.compiler.reading import find, unsupported
 from rdswitch.compiler.tables import Call, Entry, Key, Match, Table, masked, prefix_mask
 from rdswitch.compiler.values import ones
-from rdswitch.errors import PipelineError, quote
+from rdswitch.errors import PipelineError
 from rdswitch.p4runtime.status import StatusError, decode, encode, invalid, unimplemented
 
 # P4Info's match types, by the name of their member of FieldMatch and their kind in the JSON.
@@ -27,37 +28,37 @@ class _Field:
         self.id, self.name, self.width = info.id, info.name, key.field.width
         self.member, kind = _KINDS.get(info.match_type, ("", ""))
         if kind != key.kind:
-            raise PipelineError(f"the match kind of {quote(info.name)} differs from the JSON's")
+            raise PipelineError(f"the match kind of {quoted(info.name)} differs from the JSON's")
         if writable and info.bitwidth != self.width:
             if key.mask == ones(self.width):
-                raise PipelineError(f"the width of {quote(info.name)} differs from the JSON's")
+                raise PipelineError(f"the width of {quoted(info.name)} differs from the JSON's")
             if key.mask.bit_length() != info.bitwidth:
                 # BMv2 compares such a slice without shifting it, so that entries never match.
-                raise unsupported(f"the slice {quote(info.name)} as a key, unless it is copied")
+                raise unsupported(f"the slice {quoted(info.name)} as a key, unless it is copied")
         self.full = ones(self.width)
         self.wildcard = Match(self.full, 0, self.full) if kind == "range" else Match(0, 0, 0)
 
     def decode(self, message: p4r.FieldMatch) -> Match:
         if message.WhichOneof("field_match_type") != self.member:
-            raise invalid(f"{quote(self.name)} needs a match of kind {self.member}")
+            raise invalid(f"{quoted(self.name)} needs a match of kind {self.member}")
         part = getattr(message, self.member)
         if self.member == "range":
             match = Match(self.full, self._number(part.low), self._number(part.high))
             if match.low > match.high:
-                raise invalid(f"the range of {quote(self.name)} ends before it starts")
+                raise invalid(f"the range of {quoted(self.name)} ends before it starts")
         else:
             value, mask = self._number(part.value), self.full
             if self.member == "ternary":
                 mask = self._number(part.mask)
             elif self.member == "lpm":
                 if not 0 <= part.prefix_len <= self.width:
-                    raise invalid(f"the prefix of {quote(self.name)} is longer than the field")
+                    raise invalid(f"the prefix of {quoted(self.name)} is longer than the field")
                 mask = prefix_mask(part.prefix_len, self.width)
             if value & ~mask:
-                raise invalid(f"{quote(self.name)} has bits set outside its mask")
+                raise invalid(f"{quoted(self.name)} has bits set outside its mask")
             match = masked(value, mask)
         if match == self.wildcard and self.member != "exact":
-            raise invalid(f"{quote(self.name)} matches anything, so it must be left out")
+            raise invalid(f"{quoted(self.name)} matches anything, so it must be left out")
         return match
 
     def encode(self, match: Match) -> p4r.FieldMatch:
@@ -85,7 +86,7 @@ class _Action:
         self.position = find(positions, self.name, "action in the JSON's table named")
         self.params = [(param.id, param.bitwidth, param.name) for param in info.params]
         if tuple(param.bitwidth for param in info.params) != table.actions[self.position].widths:
-            raise PipelineError(f"the parameters of {quote(self.name)} differ from the JSON's")
+            raise PipelineError(f"the parameters of {quoted(self.name)} differ from the JSON's")
 
 
 class Schema:
@@ -115,7 +116,7 @@ class Schema:
         for field in self._fields:
             message = given.pop(field.id, None)
             if message is None and field.member == "exact":
-                raise invalid(f"the exact match on {quote(field.name)} is missing")
+                raise invalid(f"the exact match on {quoted(field.name)} is missing")
             matches.append(field.wildcard if message is None else field.decode(message))
         if given:
             raise invalid(f"there is no match field with ID {min(given)}")
@@ -135,10 +136,10 @@ class Schema:
             raise invalid(f"it has no action with ID {call.action_id}")
         if action.scope == (p4i.ActionRef.TABLE_ONLY if default else p4i.ActionRef.DEFAULT_ONLY):
             use = "the default" if default else "in an entry"
-            raise StatusError(rpc_code.PERMISSION_DENIED, f"{quote(action.name)} cannot be {use}")
+            raise StatusError(rpc_code.PERMISSION_DENIED, f"{quoted(action.name)} cannot be {use}")
         given = {param.param_id: param.value for param in call.params}
         if len(call.params) != len(action.params) or any(p[0] not in given for p in action.params):
-            raise invalid(f"{quote(action.name)} takes {len(action.params)} parameters, each once")
+            raise invalid(f"{quoted(action.name)} takes {len(action.params)} parameters, each once")
         arguments = [decode(given[id_], width, name) for id_, width, name in action.params]
         return Call(action.position, tuple(arguments))
 

@@ -11,7 +11,7 @@ from typing import Any, Self
 import grpc
 from finsy.proto import p4r, rpc_code, rpc_status
 
-from rdswitch.errors import SwitchError, quote
+from rdcommon.errors import UserError, quoted
 from rdswitch.p4runtime.arbitration import MAX_CLIENTS, Arbiter
 from rdswitch.p4runtime.rpcs import Rpcs
 from rdswitch.p4runtime.service import Service
@@ -48,7 +48,7 @@ class Server:
     ) -> None:
         host, _, port = address.rpartition(":")
         if not (host and port.isdecimal() and len(port) <= 5 and int(port) <= 0xFFFF):
-            raise SwitchError(f"{quote(address)} is not HOST:PORT, such as 127.0.0.1:9559")
+            raise UserError(f"{quoted(address)} is not HOST:PORT, such as 127.0.0.1:9559")
         self._service = service
         self._arbiter = Arbiter(device_id)
         self._server = grpc.server(
@@ -63,7 +63,7 @@ class Server:
             else:
                 bound = self._server.add_secure_port(address, credentials)
         except RuntimeError:
-            raise SwitchError(
+            raise UserError(
                 f"cannot listen on {address}: it is in use, or not an address of this machine"
             ) from None
         self.address = f"{host}:{bound}"
@@ -152,10 +152,10 @@ def _streaming(
 
 @contextmanager
 def _reporting(context: grpc.ServicerContext) -> Iterator[None]:
-    """Turn a SwitchError into the call's status."""
+    """Turn a UserError into the call's status."""
     try:
         yield
-    except SwitchError as error:
+    except UserError as error:
         code = error.code if isinstance(error, StatusError) else rpc_code.INVALID_ARGUMENT
         if isinstance(error, WriteError):
             status = rpc_status.Status(code=code, message=str(error))

@@ -59,7 +59,7 @@ class Pipeline:
 
 
 class Service:
-    """Safe to call from any thread. Failures raise SwitchError, most of them StatusError."""
+    """Safe to call from any thread. Failures raise UserError, most of them StatusError."""
 
     def __init__(self, core: Core, clock_ns: Callable[[], int] = time.monotonic_ns) -> None:
         self._core = core

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from finsy.proto import p4r, rpc_code
 
-from rdswitch.errors import SwitchError, quote
+from rdcommon.errors import UserError, quoted
 
 
-class StatusError(SwitchError):
+class StatusError(UserError):
     """A failure with a google.rpc code."""
 
     def __init__(self, code: int, message: str) -> None:
@@ -51,9 +51,9 @@ def decode(data: bytes, width: int, name: str) -> int:
     """A byte string, padded or not."""
     value = int.from_bytes(data)
     if not data:
-        raise StatusError(rpc_code.OUT_OF_RANGE, f"{quote(name)} is an empty byte string")
+        raise StatusError(rpc_code.OUT_OF_RANGE, f"{quoted(name)} is an empty byte string")
     if value >> width:
-        raise StatusError(rpc_code.OUT_OF_RANGE, f"{quote(name)} does not fit in {width} bits")
+        raise StatusError(rpc_code.OUT_OF_RANGE, f"{quoted(name)} does not fit in {width} bits")
     return value
 
 

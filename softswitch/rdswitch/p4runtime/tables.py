@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from finsy.proto import p4i, p4r, rpc_code
 
+from rdcommon.errors import quoted
 from rdswitch.compiler import Program
 from rdswitch.compiler.reading import find, place
 from rdswitch.compiler.tables import Call, Entry
 from rdswitch.core import Core
-from rdswitch.errors import PipelineError, quote
+from rdswitch.errors import PipelineError
 from rdswitch.p4runtime.schema import Schema
 from rdswitch.p4runtime.status import StatusError, check_presence, invalid, not_found, unimplemented
 
@@ -102,7 +103,7 @@ class Tables:
         actions = {action.preamble.id: action for action in p4info.actions}
         taken: set[int] = set()
         for info in p4info.tables:
-            with place(f"P4Info table {quote(info.preamble.name)}"):
+            with place(f"P4Info table {quoted(info.preamble.name)}"):
                 table = find(by_name, info.preamble.name, "table in the JSON named")
                 if table.number in taken or info.preamble.id in self._tables:
                     raise PipelineError("its name or its ID is used twice")
@@ -123,7 +124,7 @@ class Tables:
         try:
             contents.write(kind, message)
         except StatusError as error:
-            raise StatusError(error.code, f"table {quote(contents.table.name)}: {error}") from None
+            raise StatusError(error.code, f"table {quoted(contents.table.name)}: {error}") from None
 
     def read(self, wanted: p4r.TableEntry) -> Iterator[p4r.Entity]:
         if wanted.match and not wanted.table_id:

@@ -1,0 +1,5 @@
+"""The `rdctl` command."""
+
+from rdctl.cli.commands import main
+
+__all__ = ["main"]

@@ -1,0 +1,57 @@
+"""`rdctl check --connect`: what each switch lacks. It never bids, so it unseats nobody."""
+
+import asyncio
+from collections.abc import Awaitable
+from dataclasses import dataclass, field
+
+from rdcommon.errors import UserError
+from rdctl.config.loading import Deployment, Endpoint
+from rdctl.daemon.attach import loaded_pipeline
+from rdctl.daemon.health import describe
+from rdctl.model import SwitchPlan
+from rdctl.targets.p4runtime import Connection
+
+_DEADLINE_S = 30.0
+
+
+@dataclass
+class Findings:
+    """About one switch."""
+
+    pipeline: str = ""
+    problems: list[str] = field(default_factory=list)
+
+
+async def examine(deployment: Deployment) -> dict[str, Findings]:
+    """Examine all switches at once."""
+    plans = deployment.config.plans
+    found = await asyncio.gather(*(_examine(deployment.endpoints[n], plans[n]) for n in plans))
+    return dict(zip(plans, found, strict=True))
+
+
+async def _examine(endpoint: Endpoint, plan: SwitchPlan) -> Findings:
+    findings = Findings()
+    driver = endpoint.new_driver()
+
+    async def check_pipeline() -> None:
+        async with Connection(endpoint) as connection:
+            pipeline = await loaded_pipeline(connection)
+        findings.pipeline = "is loaded" if pipeline else "will be loaded by 'rdctl run'"
+        if pipeline:
+            pipeline.check(plan, driver)
+
+    async def check_queues() -> None:
+        try:
+            findings.problems += await driver.check(plan.links)
+        finally:
+            await driver.close()
+
+    async def attempt(part: str, check: Awaitable[None]) -> None:
+        try:
+            await asyncio.wait_for(check, _DEADLINE_S)
+        except (UserError, OSError) as error:
+            findings.problems.append(f"{part}: {describe(error)}")
+
+    await attempt(f"P4Runtime at {endpoint.address}", check_pipeline())
+    await attempt("queues", check_queues())
+    return findings

@@ -1,0 +1,186 @@
+"""The `rdctl` command.
+
+`show` and `set` must start fast. So each command imports what it needs, and this is plain click:
+typer loads pydantic, which takes longer than all the rest.
+"""
+
+import json
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from rdcommon.errors import UserError
+from rdcommon.quantities import parse_duration
+from rdctl.api import client
+from rdctl.cli import tables
+
+
+def _examples(*lines: str) -> str:
+    return "\b\nExamples:\n" + "\n".join(f"  {line}" for line in lines)
+
+
+def _ask(socket: Path | None, command: str, **arguments: str | None) -> dict[str, Any]:
+    return client.request(client.find_socket(socket), {"command": command, **arguments})
+
+
+def _complete_scope(context: click.Context, _: click.Parameter, incomplete: str) -> list[str]:
+    try:
+        report = _ask(context.params.get("socket"), "show")
+    except UserError:
+        return []
+    names = [switch["name"] for switch in report["switches"]]
+    names += [f"{link['switch']}:{link['port']}" for link in report["links"]]
+    return [name for name in names if name.startswith(incomplete)]
+
+
+_PATH = click.Path(readable=False, path_type=Path)
+_config = click.argument("config", type=_PATH)
+_switch = click.argument("switch", required=False)
+_scope = click.argument(
+    "scope", metavar="[SWITCH[:PORT]]", required=False, shell_complete=_complete_scope
+)
+_socket = click.option(
+    "--socket",
+    type=_PATH,
+    help="The control socket. Default: $RDCTL_SOCKET, or for root /run/ratedelay/control.sock.",
+)
+
+
+@click.group(
+    epilog=_examples("rdctl run ratedelay.yaml", "rdctl top", "rdctl set -k 3 -d 5ms"),
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="ratedelay", message="rdctl %(version)s")
+def app() -> None:
+    """Control Rate-Delay services on P4 switches."""
+    # gRPC's own log repeats, at every retry, what our errors already say.
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+
+
+@app.command(epilog=_examples("rdctl run ratedelay.yaml", "rdctl run --replace-pipeline new.yaml"))
+@_config
+@_socket
+@click.option("--replace-pipeline", is_flag=True, help="Wipe a different program on a switch.")
+@click.option("--verbose", "-v", is_flag=True, help="Also log each period's writes.")
+def run(config: Path, socket: Path | None, replace_pipeline: bool, verbose: bool) -> None:
+    """Run the controller. SIGHUP reloads the config."""
+    # Until the daemon handles it, a reload must not end the process.
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    from rdctl.daemon import process
+
+    process.run(config, socket, replace_pipeline=replace_pipeline, verbose=verbose)
+
+
+@app.command(epilog=_examples("rdctl check ratedelay.yaml", "rdctl check --connect ratedelay.yaml"))
+@_config
+@click.option("--connect", is_flag=True, help="Also list what each switch lacks. Changes nothing.")
+def check(config: Path, connect: bool) -> None:
+    """Check a config, and print the settings that each link gets."""
+    import asyncio
+
+    from rdcommon import yamlfile
+    from rdctl.cli import check
+    from rdctl.config import loading
+
+    prepared = loading.prepare(yamlfile.read(config))
+    print(tables.render_plans(prepared.config.plans))
+    findings = asyncio.run(check.examine(prepared)) if connect else {}
+    for name, found in findings.items():
+        for line in found.problems or [f"ready; the pipeline {found.pipeline}"]:
+            print(f"{name}: {line}")
+    if unready := [name for name, found in findings.items() if found.problems]:
+        raise UserError(f"not ready: {', '.join(unready)}")
+    print("The config is valid.")
+
+
+@app.command(
+    "set", epilog=_examples("rdctl set -k 3", "rdctl set -d 5ms s1", "rdctl set -k 4 -d 500us s1:3")
+)
+@_scope
+@click.option("-k", metavar="RATIO", help="A greedy R flow's rate over a greedy D flow's.")
+@click.option("-d", metavar="DURATION", help="The longest wait in class D.")
+@_socket
+def set_(scope: str | None, k: str | None, d: str | None, socket: Path | None) -> None:
+    """Change k or d now, and in the config file.
+
+    With no name, it changes every link whose policy uses them.
+    """
+    print(tables.render_set(_ask(socket, "set", k=k, d=d, scope=scope)))
+
+
+@app.command(epilog=_examples("rdctl show", "rdctl show s1:3", "rdctl show --json | jq .links"))
+@_scope
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@_socket
+def show(scope: str | None, as_json: bool, socket: Path | None) -> None:
+    """Print each link's flows, rates, waits and drops."""
+    report = _ask(socket, "show", scope=scope)
+    if as_json:
+        print(json.dumps(report, indent=2 if sys.stdout.isatty() else None))
+    else:
+        print(tables.render(report))
+
+
+@app.command(epilog=_examples("rdctl top", "rdctl top --interval 400ms s1"))
+@_scope
+@click.option("--interval", "-n", default="1s", metavar="DURATION", help="Time between updates.")
+@_socket
+def top(scope: str | None, interval: str, socket: Path | None) -> None:
+    """Watch the links live, the busiest first."""
+    from rdctl.cli.top import watch
+
+    watch(lambda: _ask(socket, "show", scope=scope), parse_duration(interval))
+
+
+@app.command(epilog=_examples("rdctl schema > config.schema.json"))
+def schema() -> None:
+    """Print the config's JSON Schema, for editors."""
+    from rdctl.config.schema import json_schema
+
+    print(json.dumps(json_schema(), indent=2))
+
+
+@app.command(epilog=_examples('eval "$(rdctl completion bash)"', "rdctl completion fish | source"))
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+def completion(shell: str) -> None:
+    """Print the script that sets up a shell's completion."""
+    from click.shell_completion import shell_complete
+
+    shell_complete(app, {}, "rdctl", "_RDCTL_COMPLETE", f"{shell}_source")
+
+
+@app.group()
+def bmv2() -> None:
+    """Set up queues for a BMv2 that you start yourself."""
+
+
+@bmv2.command(
+    epilog=_examples("simple_switch_grpc --no-p4 -i 1@veth1 $(rdctl bmv2 up ratedelay.yaml s1) ...")
+)
+@_config
+@_switch
+def up(config: Path, switch: str | None) -> None:
+    """Make the queue loops, and print the -i arguments that BMv2 needs for them."""
+    from rdctl.cli.bmv2 import make_loops
+
+    arguments = make_loops(config, switch)
+    for name, words in arguments.items():
+        print(words if len(arguments) == 1 else f"{name}: {words}")
+
+
+@bmv2.command(epilog=_examples("rdctl bmv2 down ratedelay.yaml"))
+@_config
+@_switch
+def down(config: Path, switch: str | None) -> None:
+    """Remove the queue loops."""
+    from rdctl.cli.bmv2 import remove_loops
+
+    remove_loops(config, switch)
+
+
+def main() -> None:
+    app(prog_name="rdctl")

@@ -1,0 +1,137 @@
+"""What the commands print. Tables are padded by hand: rich takes seconds over 2,000 rows."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from rdcommon.quantities import counted, format_block, format_duration, format_rate, format_size
+
+if TYPE_CHECKING:
+    from rdctl.model import SwitchPlan
+
+_HEADINGS = (
+    *("LINK", "POLICY", "k", "RATIO", "d", "CLASS", "FLOWS", "SERVICE", "RATE", "BUFFER"),
+    *("WAIT p50", "p99", "max", "DROPS tail", "late", "early", "flood", "MARKS"),
+)
+_PROFILE_HEADINGS = ("PROFILE", "TAGGER", "ENTERS", "RATE", "IN", "OUT")
+_LEFT_ALIGNED = 2
+
+
+def render(report: dict[str, Any]) -> str:
+    """The state of any switch that needs a remark, two rows for each link, then the rest."""
+    lines = list(_remarks(report))
+    if rows := [row for link in report["links"] for row in _rows(link)]:
+        lines += _table([_HEADINGS, *rows])
+    lines += _notes(report["links"])
+    if profiles := report["profiles"]:
+        lines += _table([_PROFILE_HEADINGS, *map(_profile_row, profiles)])
+    return "\n".join(lines) or "No link is managed."
+
+
+def render_plans(plans: "Mapping[str, SwitchPlan]") -> str:
+    """Each link's settings, for `rdctl check`."""
+    rows = [
+        (
+            f"{name}:{link.port}",
+            link.policy,
+            format_rate(link.rate_bps),
+            f"{link.k:g}",
+            format_duration(link.d_s),
+            format_duration(link.buffer_s),
+            str(link.mtu_bytes),
+        )
+        for name, plan in plans.items()
+        for link in plan.links
+    ]
+    dscps = ", ".join(map(str, sorted(next(iter(plans.values())).d_dscps))) or "none"
+    table = _table([("LINK", "POLICY", "RATE", "k", "d", "BUFFER", "MTU"), *rows])
+    options = [
+        f"{name}:{link.port} {link.policy}: {format_block(link.options.model_dump(mode='json'))}"
+        for name, plan in plans.items()
+        for link in plan.links
+        if link.options
+    ]
+    return "\n".join([*table, *options, f"DSCPs in class D: {dscps}"])
+
+
+def render_set(reply: dict[str, Any]) -> str:
+    """What `rdctl set` did."""
+    lines = [f"{reply['set']} on {counted(reply['links'], 'link')}; stored in {reply['config']}"]
+    if reply["applying"]:
+        lines.append(f"Being written to {', '.join(reply['applying'])} now.")
+    if reply["pending"]:
+        lines.append(f"Not in force yet on {', '.join(reply['pending'])}; 'rdctl show' says why.")
+    if reply["unloaded_edits"]:
+        lines.append("The file has other edits, which are kept; SIGHUP puts them in force.")
+    return "\n".join(lines)
+
+
+def _table(rows: list[tuple[str, ...]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    layout = "  ".join(f"%{-w if i < _LEFT_ALIGNED else w}s" for i, w in enumerate(widths))
+    return [layout % row for row in rows]
+
+
+def _remarks(report: dict[str, Any]) -> Iterator[str]:
+    if not report["config_ok"]:
+        yield "The last reload was refused; 'rdctl check' on the config says why."
+    for switch in report["switches"]:
+        if switch["state"] != "primary":
+            cause = f": {switch['error']}" if switch["error"] else ""
+            yield f"{switch['name']} ({switch['address']}): {switch['state']}{cause}"
+
+
+def _notes(links: list[dict[str, Any]]) -> Iterator[str]:
+    """What a policy has to show of its own."""
+    for link in links:
+        if own := link.get(link["policy"]):
+            yield f"{link['switch']}:{link['port']} {link['policy']}: {format_block(own)}"
+
+
+def _profile_row(profile: dict[str, Any]) -> tuple[str, ...]:
+    return (
+        profile["name"],
+        profile["tagger"],
+        f"{profile['switch']}:{profile['port']}",
+        _short(format_rate, profile["rate_bps"]),
+        *(_short(format_size, profile[tag]["bytes"]) for tag in ("in", "out")),
+    )
+
+
+@lru_cache(maxsize=1024)
+def _ms(value_ms: float) -> str:
+    return format_duration(value_ms / 1e3, 3)
+
+
+@lru_cache(maxsize=4096)
+def _rounded(spell: Callable[[float, int], str], value: str) -> str:
+    return spell(float(value), 3)
+
+
+def _short(spell: Callable[[float, int], str], value: float) -> str:
+    """Three digits. Many links round alike, and spelling is most of a large table's time."""
+    return _rounded(spell, f"{value:.3g}")
+
+
+def _rows(link: dict[str, Any]) -> Iterator[tuple[str, ...]]:
+    lead: tuple[str, ...] = (
+        f"{link['switch']}:{link['port']}",
+        link["policy"],
+        f"{link['k']:g}" if link["uses_k"] else "-",
+        "-" if link["ratio"] is None else f"{link['ratio']:.2f}",
+        _ms(link["d_ms"]) if link["uses_d"] else "-",
+    )
+    for figures in link["classes"].values():
+        waits = figures["wait_ms"]
+        yield (
+            *lead,
+            figures["name"],
+            f"{figures['flows']:.0f}",
+            _short(format_rate, figures["service_rate_bps"]),
+            _short(format_rate, figures["rate_bps"]),
+            _short(format_size, figures["limit_bytes"]),
+            *(map(_ms, waits.values()) if waits else "---"),
+            *map(str, figures["drops"].values()),
+            str(figures["marks"]),
+        )
+        lead = ("",) * len(lead)

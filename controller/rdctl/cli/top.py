@@ -1,0 +1,53 @@
+"""`rdctl top`: the table of `rdctl show`, redrawn in place."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from rich.console import Console
+from rich.live import Live
+from rich.text import Text
+
+from rdcommon.errors import UserError
+from rdctl.cli.tables import render
+
+Report = dict[str, Any]
+
+
+def watch(fetch: Callable[[], Report], interval_s: float) -> None:
+    """Draw until Ctrl-C. Once started, it outlasts a restart of the controller."""
+    console = Console()
+    if not console.is_terminal:
+        raise UserError("top needs a terminal; use 'rdctl show' in a pipe")
+    frame = _frame(fetch(), console.height)
+    with (
+        suppress(KeyboardInterrupt),
+        Live(console=console, screen=True, auto_refresh=False) as live,
+    ):
+        while True:
+            live.update(frame, refresh=True)
+            time.sleep(interval_s)
+            try:
+                frame = _frame(fetch(), console.height)
+            except UserError as error:
+                frame = Text(str(error), "red")
+
+
+def _load(link: Report) -> float:
+    """In steps of a tenth, so that rows do not trade places at every update."""
+    rate_bps = sum(figures["rate_bps"] for figures in link["classes"].values())
+    return round(float(rate_bps / link["rate_bps"]), 1)
+
+
+def _frame(report: Report, height: int) -> Text:
+    links = sorted(report["links"], key=_load, reverse=True)[: max(1, (height - 2) // 2)]
+    missed = sum(switch["missed_periods"] for switch in report["switches"])
+    title = (
+        f"{time.strftime('%X')}  {len(links)} of {len(report['links'])} links, the busiest first; "
+        f"{missed} missed periods; Ctrl-C ends"
+    )
+    text = Text(f"{title}\n{render(report | {'links': links})}", no_wrap=True, overflow="crop")
+    text.highlight_regex(r"(?m)^LINK .*$", "reverse")
+    text.highlight_regex(r"(?m)^\S+ \(\S+\): down.*$", "red")
+    return text

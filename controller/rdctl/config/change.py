@@ -1,0 +1,157 @@
+"""What `rdctl set` does to the running plans and to the config's text."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from rdcommon.errors import UserError, quoted
+from rdcommon.quantities import format_duration, parse_duration
+from rdcommon.sections import Location
+from rdcommon.yamlfile import Document
+from rdctl.config import yamledit
+from rdctl.config.links import LINK_FIELDS, check_k, link_fault
+from rdctl.config.schema import Config
+from rdctl.config.scope import Scope
+from rdctl.model import Link, SwitchPlan
+from rdctl.policies import POLICIES
+
+Plans = Mapping[str, SwitchPlan]
+
+_ANCHOR_ROUNDS = 4
+
+
+def _uses(link: Link, key: str) -> bool:
+    policy = POLICIES[link.policy]
+    return policy.uses_k if key == "k" else policy.uses_d
+
+
+def _parse_k(text: str) -> float:
+    try:
+        k = float(text)
+    except ValueError:
+        raise UserError(f"k must be a number, such as 2 or 1.5, not {quoted(text)}") from None
+    try:
+        return check_k(k)
+    except ValueError as error:
+        raise UserError(str(error)) from None
+
+
+def _written(key: str, value: float) -> object:
+    if key == "d":
+        return format_duration(value)
+    return int(value) if value.is_integer() else value
+
+
+@dataclass(frozen=True)
+class Change:
+    """New values of k, d or both, for the links in a scope whose policy uses them."""
+
+    scope: Scope
+    values: Mapping[str, float]
+
+    @classmethod
+    def parse(cls, k: str | None, d: str | None, scope: str | None) -> "Change":
+        """Read the command's arguments."""
+        values = {}
+        if k is not None:
+            values["k"] = _parse_k(k)
+        if d is not None:
+            values["d"] = parse_duration(format_duration(parse_duration(d)))
+        if not values:
+            raise UserError("nothing to set; give -k, -d or both, as in: rdctl set -k 3 -d 5ms")
+        return cls(Scope.parse(scope), values)
+
+    def __str__(self) -> str:
+        return ", ".join(f"{key} = {_written(key, value)}" for key, value in self.values.items())
+
+    def keys_for(self, switch: str, link: Link) -> list[str]:
+        """Which of the values the link takes."""
+        if not self.scope.holds(switch, link.port):
+            return []
+        return [key for key in self.values if _uses(link, key)]
+
+    def apply(self, plans: Plans) -> dict[str, SwitchPlan]:
+        """The plans with the new values. UserError if they cannot work on some link."""
+        self.scope.check(plans)
+        for key in self.values:
+            if not any(key in self.keys_for(name, link) for name, link in _links(plans)):
+                raise UserError(f"none of these links has a policy that uses {key}; see rdctl show")
+        changed = {
+            name: replace(plan, links=tuple(self._link(name, link) for link in plan.links))
+            for name, plan in plans.items()
+        }
+        # The slowest link first, so that the value which the message offers suits them all.
+        for name, link in sorted(_links(changed), key=lambda item: -item[1].frame_time_s):
+            if fault := link_fault(link):
+                raise UserError(f"{name}:{link.port}: {fault}")
+        return changed
+
+    def _link(self, switch: str, link: Link) -> Link:
+        fields: dict[str, Any] = {
+            LINK_FIELDS[key]: self.values[key] for key in self.keys_for(switch, link)
+        }
+        return replace(link, **fields) if fields else link
+
+    def edit(self, document: Document, config: Config) -> tuple[Document, Config]:
+        """The document, which reads as `config`, with the new values written into it."""
+        wanted = self.apply(config.plans)
+        writes = list(self._writes(config))
+        for _ in range(_ANCHOR_ROUNDS):
+            document = Document.parse(document.path, yamledit.put(document, _nested(writes)))
+            config = document.validate(Config)
+            # A value written under an anchor also reaches its aliases, which need theirs back.
+            writes = list(_corrections(config.plans, wanted))
+            if not writes:
+                return document, config
+        raise UserError(f"{document.path}: its aliases are too tangled to edit; change it by hand")
+
+    def _writes(self, config: Config) -> Iterator[tuple[Location, float]]:
+        """Each value at the level of the scope, and at each level below that would mask it."""
+        for key, value in self.values.items():
+            if self.scope.switch is None:
+                yield ("defaults", key), value
+            for name, link in _links(config.plans):
+                if key not in self.keys_for(name, link):
+                    continue
+                switch = config.switches[name]
+                if self.scope.port is not None or getattr(switch.links[link.port], key):
+                    yield ("switches", name, "links", link.port, key), value
+                if self.scope.port is None and (
+                    self.scope.switch or getattr(switch.defaults, key, None)
+                ):
+                    yield ("switches", name, "defaults", key), value
+
+
+def same_effect(one: Plans, other: Plans) -> bool:
+    """Whether they differ at most in a k or d that the link's policy ignores."""
+    return one == other or _effective(one) == _effective(other)
+
+
+def _effective(plans: Plans) -> Plans:
+    def blanked(link: Link) -> Link:
+        unused: dict[str, Any] = {LINK_FIELDS[key]: 0 for key in "kd" if not _uses(link, key)}
+        return replace(link, **unused)
+
+    return {name: replace(p, links=tuple(map(blanked, p.links))) for name, p in plans.items()}
+
+
+def _links(plans: Plans) -> Iterator[tuple[str, Link]]:
+    return ((name, link) for name, plan in plans.items() for link in plan.links)
+
+
+def _corrections(plans: Plans, wanted: Plans) -> Iterator[tuple[Location, float]]:
+    for (name, link), (_, right) in zip(_links(plans), _links(wanted), strict=True):
+        for key in ("k", "d"):
+            value = getattr(right, LINK_FIELDS[key])
+            if getattr(link, LINK_FIELDS[key]) != value and _uses(link, key):
+                yield ("switches", name, "links", link.port, key), value
+
+
+def _nested(writes: list[tuple[Location, float]]) -> yamledit.Changes:
+    root: dict[object, Any] = {}
+    for (*parents, key), value in writes:
+        level = root
+        for parent in parents:
+            level = level.setdefault(parent, {})
+        level[key] = _written(str(key), value)
+    return root

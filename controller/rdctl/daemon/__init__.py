@@ -1,0 +1,1 @@
+"""The running controller: its process, and a session with each switch."""

@@ -1,0 +1,270 @@
+"""Keeps one switch under control: connects, stands by or leads, and starts again on any failure."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from finsy.proto import U128, p4r, rpc_code
+
+from rdcommon.errors import UserError
+from rdcommon.quantities import counted
+from rdctl.config.diff import differences
+from rdctl.config.loading import Endpoint
+from rdctl.daemon.attach import loaded_pipeline
+from rdctl.daemon.election import Candidate, is_rdctl
+from rdctl.daemon.health import FIRST_RETRY_S, Monitor
+from rdctl.loop.status import LinkStatus, ProfileStatus
+from rdctl.loop.switch import ControlLoop
+from rdctl.model import SwitchPlan
+from rdctl.pipeline.p4info import Pipeline
+from rdctl.targets.p4runtime import CallError, Connection
+
+log = logging.getLogger("rdctl")
+
+
+_CHECK_S = 2.0
+_WATCH_S = 0.15
+_SILENCE_S = 1.0
+_CALLS_A_STEP = 15
+
+
+class Session:
+    """Runs from its creation until `close`."""
+
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        plan: SwitchPlan,
+        candidate: Candidate,
+        on_takeover: Callable[[], Awaitable[None]],
+        *,
+        replace_pipeline: bool,
+    ) -> None:
+        self.endpoint = endpoint
+        self.plan = plan
+        self._monitor = Monitor(endpoint.name)
+        self.health = self._monitor.health
+        self.replace_pipeline = replace_pipeline
+        self._candidate = candidate
+        self._on_takeover = on_takeover
+        self._pipeline = endpoint.program.pipeline if endpoint.program else None
+        self._loop: ControlLoop | None = None
+        self._turn = asyncio.Lock()
+        self._replanned = asyncio.Event()
+        self._in_force = asyncio.Event()
+        self._primary_id = 0
+        self._has_predecessor = True
+        """Whether another controller may have led since this one did, and changed the config."""
+        self._patience = 1
+        self._accepted_at = 0.0
+        self._task = asyncio.create_task(self._run())
+
+    def status(self) -> list[LinkStatus]:
+        """Its links, while this controller runs them."""
+        return self._loop.status() if self._loop else []
+
+    def profiles(self) -> list[ProfileStatus]:
+        """Its service profiles, while this controller runs them."""
+        return self._loop.profiles() if self._loop else []
+
+    @property
+    def is_surely_primary(self) -> bool:
+        """Its state is not proof: a process that wakes from a hang may have been unseated."""
+        return self._loop is not None and time.monotonic() - self._accepted_at < _SILENCE_S / 2
+
+    def check(self, plan: SwitchPlan) -> None:
+        """Raise UserError if the switch's pipeline, as far as it is known, cannot hold the plan."""
+        if self._pipeline:
+            self._pipeline.check(plan, self.endpoint.new_driver())
+
+    async def check_new_ports(self, plan: SwitchPlan) -> None:
+        """Raise UserError if the switch lacks a port that the plan adds, and so would fail."""
+        known = {link.port for link in self.plan.links}
+        if self._loop is None or known.issuperset(link.port for link in plan.links):
+            return
+        driver = self.endpoint.new_driver()
+        try:
+            with suppress(ConnectionError, TimeoutError):
+                if problems := await asyncio.wait_for(driver.check(plan.links), _CHECK_S):
+                    raise UserError(f"{plan.name}: {problems[0]}")
+        finally:
+            await driver.close()
+
+    def replan(self, plan: SwitchPlan, reason: str) -> None:
+        """Follow a new plan: at once if primary, otherwise on becoming so."""
+        if plan != self.plan:
+            for line in differences(self.plan, plan):
+                log.info("%s (%s)", line, reason)
+            self.plan = plan
+            self._in_force.clear()
+            self._replanned.set()
+
+    @property
+    def in_force(self) -> bool:
+        """Whether the switch follows the plan."""
+        return self._loop is not None and self._in_force.is_set()
+
+    async def settle(self, timeout_s: float) -> None:
+        """Wait for the plan to be in force, unless the switch is not ours to program."""
+        if self._loop:
+            await _wait(self._in_force, timeout_s)
+
+    async def close(self) -> None:
+        """Let go of the switch, which keeps its settings."""
+        self._task.cancel()
+        await asyncio.wait([self._task])
+
+    async def _run(self) -> None:
+        while True:
+            try:
+                await self._connect()
+            except Exception as error:
+                # A failure while a task group unwinds takes the place of its cancellation.
+                if self._task.cancelling():
+                    raise asyncio.CancelledError from error
+                await asyncio.sleep(self._failed(error))
+
+    def _failed(self, error: Exception) -> float:
+        """Record a failure, and return how long to wait before the next attempt."""
+        while isinstance(error, ExceptionGroup):
+            error = error.exceptions[0]
+        if isinstance(error, CallError) and error.is_election_id_used:
+            self._candidate.step_aside()
+            return FIRST_RETRY_S
+        if isinstance(error, CallError) and error.code.name == "PERMISSION_DENIED":
+            self._has_predecessor = True
+        return self._monitor.failed(error)
+
+    async def _connect(self) -> None:
+        async with Connection(self.endpoint) as connection:
+            # Before the bid, which would unseat the controller of a program that is not ours.
+            await loaded_pipeline(connection, replace=self.replace_pipeline)
+            await connection.bid(self._candidate.election_id)
+            async with asyncio.TaskGroup() as group:
+                await self._follow_stream(connection, group)
+
+    async def _follow_stream(self, connection: Connection, group: asyncio.TaskGroup) -> None:
+        role: asyncio.Task[None] | None = None
+        leading = None
+        async for message in connection.messages():
+            if message.HasField("digest"):
+                await self._learn(connection, message.digest)
+            if not message.HasField("arbitration"):
+                continue
+            code = message.arbitration.status.code
+            self._primary_id = U128.decode(message.arbitration.election_id)
+            self._has_predecessor |= code != rpc_code.OK
+            if leading != (code == rpc_code.OK):
+                leading = code == rpc_code.OK
+                if role:
+                    role.cancel()
+                    await asyncio.wait([role])
+                role = group.create_task((self._lead if leading else self._stand_by)(connection))
+            if code == rpc_code.NOT_FOUND:
+                # The primary has left. BMv2 and the SDE promote the next client themselves, but
+                # the specification has it bid at least the highest ID that the switch has seen.
+                self._candidate.outbid(self._primary_id)
+                await connection.bid(self._candidate.election_id)
+
+    async def _learn(self, connection: Connection, digests: p4r.DigestList) -> None:
+        async with self._turn:
+            if self._loop:
+                await self._loop.learn(digests)
+        await connection.acknowledge(digests)
+
+    async def _stand_by(self, connection: Connection) -> None:
+        """Watch the primary's writes: a switch does not notice that it hangs or has lost power."""
+        self._monitor.become("standby", "as another controller is primary")
+        pipeline, last_beat, since = None, None, time.monotonic()
+        while True:
+            pipeline = pipeline or await loaded_pipeline(connection, replace=True)
+            asked = time.monotonic()
+            epoch = await connection.read(pipeline.heartbeat_request()) if pipeline else None
+            beat = self._primary_id, epoch
+            if beat != last_beat or pipeline is None or not is_rdctl(self._primary_id):
+                last_beat, since = beat, time.monotonic()
+            elif asked - since > self._patience * max(_SILENCE_S, 2.5 * self.plan.period_s):
+                log.warning("%s: the primary has fallen silent; taking over", self.plan.name)
+                self._candidate.outbid(self._primary_id)
+            if self._candidate.outranks(self._primary_id):
+                self._candidate.outbid(self._primary_id)
+            # Another session may have raised the ID too, and all switches must see the same.
+            if self._candidate.election_id != connection.election_id:
+                await connection.bid(self._candidate.election_id)
+            await asyncio.sleep(_WATCH_S)
+
+    async def _lead(self, connection: Connection) -> None:
+        if self._has_predecessor:
+            await self._on_takeover()
+            self._has_predecessor = False
+        driver = self.endpoint.new_driver()
+        try:
+            self._pipeline = await self._load(connection)
+            self._replanned.clear()
+            loop = ControlLoop(self.plan, self._pipeline, connection, driver)
+            # Each call has its own deadline. This one is for a driver that waits on something else.
+            deadline_s = _CALLS_A_STEP * connection.call_s
+            await self._start(loop, deadline_s)
+            self._loop = loop
+            self._monitor.become("primary", f"managing {counted(len(self.plan.links), 'link')}")
+            await self._keep_time(loop, deadline_s)
+        finally:
+            self._loop = None
+            async with asyncio.timeout(connection.call_s):
+                await driver.close()
+
+    async def _load(self, connection: Connection) -> Pipeline:
+        pipeline = await loaded_pipeline(connection, replace=self.replace_pipeline)
+        if pipeline is None:
+            assert self.endpoint.program
+            await connection.push(self.endpoint.program)
+            log.info("%s: loaded the pipeline, which it did not have", self.endpoint.name)
+            self.health.pipeline_pushes += 1
+            pipeline = self.endpoint.program.pipeline
+        # The permission was for what ran when it was given, not for whatever is loaded later.
+        self.replace_pipeline = False
+        return pipeline
+
+    async def _start(self, loop: ControlLoop, deadline_s: float) -> None:
+        self._accepted_at = time.monotonic()
+        try:
+            await asyncio.wait_for(loop.start(), deadline_s)
+        except asyncio.CancelledError:
+            # A slow start looks like silence, so two controllers could unseat each other for ever.
+            self._patience *= 2
+            raise
+        self._patience = 1
+
+    async def _keep_time(self, loop: ControlLoop, deadline_s: float) -> None:
+        due = time.monotonic() + loop.tick_s
+        while True:
+            if not self._replanned.is_set():
+                self._in_force.set()
+            await _wait(self._replanned, due - time.monotonic())
+            async with asyncio.timeout(deadline_s), self._turn:
+                if self._replanned.is_set():
+                    self._replanned.clear()
+                    await loop.reconfigure(self.plan)
+                if time.monotonic() >= due:
+                    due = await self._tick(loop, due)
+
+    async def _tick(self, loop: ControlLoop, due: float) -> float:
+        """Run the tick that is due, and return when the next one is."""
+        began = time.monotonic()
+        await loop.tick()
+        ended = time.monotonic()
+        self._accepted_at = began
+        self.health.ticks += 1
+        self.health.tick_seconds += ended - began
+        if ended < due + loop.tick_s:
+            return due + loop.tick_s
+        self._monitor.missed(ended - due, self.plan.period_s)
+        return ended + loop.tick_s
+
+
+async def _wait(event: asyncio.Event, timeout_s: float) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(timeout_s):
+            await event.wait()

@@ -1,1 +1,0 @@
-"""Queue drivers, one for each target's traffic manager."""

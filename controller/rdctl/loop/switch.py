@@ -1,0 +1,181 @@
+"""The control loop of one switch: read, decide, and write what changed."""
+
+import logging
+import random
+import time
+from collections.abc import Callable, Mapping
+
+from finsy.proto import p4r
+
+from rdctl.loop import entries
+from rdctl.loop.link import ManagedLink
+from rdctl.loop.sampler import Sampler
+from rdctl.loop.status import LinkStatus, ProfileStatus
+from rdctl.model import SwitchPlan
+from rdctl.pipeline import counters
+from rdctl.pipeline.client import P4Client
+from rdctl.pipeline.forwarding import Forwarder
+from rdctl.pipeline.histogram import bucket_entries
+from rdctl.pipeline.p4info import FIFO_TABLES, FORWARDING_TABLES, RD_TABLES, Pipeline
+from rdctl.pipeline.placement import Placement, place_links
+from rdctl.pipeline.tables import Tables
+from rdctl.policies.rio.tagger import Tagger
+from rdctl.targets.base import PortQueues, QueueDriver
+
+log = logging.getLogger(__name__)
+
+EPOCHS_PER_PERIOD = 2
+# A curve is a dozen entries, and an old one does no harm for a few periods, so they take turns.
+CURVES_PER_WRITE = 4
+# Tail drops are costly to read, so they are read one period less often for each so many links.
+TAIL_DROP_LINKS = 16
+
+
+class ControlLoop:
+    """Calls must not overlap. After an exception the switch's state is unknown: make a new loop."""
+
+    def __init__(
+        self,
+        plan: SwitchPlan,
+        pipeline: Pipeline,
+        client: P4Client,
+        driver: QueueDriver,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self._plan = plan
+        self._pipeline = pipeline
+        self._client = client
+        self._driver = driver
+        self._clock = clock
+        self._tables = Tables(pipeline, client)
+        self._sampler = Sampler(pipeline, client, driver, {}, {}, clock)
+        self._forwarder: Forwarder | None = None
+        self._tagger: Tagger | None = None
+        self._links: dict[int, ManagedLink] = {}
+        self._applied: dict[int, PortQueues] = {}
+        self._ticks = 0
+
+    @property
+    def tick_s(self) -> float:
+        return self._plan.period_s / EPOCHS_PER_PERIOD
+
+    async def start(self) -> None:
+        """Read what the switch holds, and write only what differs from the plan."""
+        plan, tables = self._plan, self._tables
+        self._pipeline.check(plan, self._driver)
+        await self._driver.open(plan.links)
+        optional = tuple(name for name in FIFO_TABLES if name in self._pipeline.tables)
+        await tables.survey(RD_TABLES + optional + (FORWARDING_TABLES if plan.forwarding else ()))
+
+        numbers = entries.link_numbers(tables.installed)
+        ports = [link.port for link in plan.links]
+        places = place_links(self._pipeline, self._driver, ports, numbers)
+        self._links = {
+            link.port: ManagedLink(link, places[link.port], self._driver, tables)
+            for link in plan.links
+        }
+        self._applied.clear()
+        tables.want("buckets", bucket_entries())
+        await self._want_forwarding()
+        await self._want_tagging()
+        # A link that an earlier controller set up keeps its settings until it has been measured.
+        fresh = [link for link in self._links.values() if not link.adopt()]
+        await self._write(fresh, most_curves=len(fresh))
+
+        await self._start_sampling(places, [port for port in ports if port not in numbers])
+
+    async def tick(self) -> None:
+        self._ticks += 1
+        whole_period = self._ticks % EPOCHS_PER_PERIOD == 0
+        await self._sampler.tick(self.tick_s, whole_period=whole_period)
+        if whole_period:
+            for port, link in self._links.items():
+                link.advance(self._sampler.meters[port].load)
+            if self._tagger:
+                await self._tagger.measure(self._sampler, self._clock())
+                self._tables.want("profiles", self._tagger.entries())
+            await self._write(list(self._links.values()))
+        elif self._ticks // EPOCHS_PER_PERIOD % (len(self._links) // TAIL_DROP_LINKS + 1) == 0:
+            await self._sampler.read_tail_drops()
+
+    async def reconfigure(self, plan: SwitchPlan) -> None:
+        """Put a new plan in force now, with the last period's measurements."""
+        self._pipeline.check(plan, self._driver)
+        old, self._plan = self._plan, plan
+        if _shape(plan) != _shape(old):
+            await self.start()
+        unchanged = set(old.links)
+        changed = [link for link in plan.links if link not in unchanged]
+        for link in changed:
+            self._links[link.port].change(link)
+        await self._write([self._links[link.port] for link in changed])
+
+    async def learn(self, digests: p4r.DigestList) -> None:
+        if self._forwarder and digests.digest_id == self._pipeline.learn_digest_id:
+            self._forwarder.learn(digests)
+            await self._tables.flush()
+
+    def status(self) -> list[LinkStatus]:
+        meters = self._sampler.meters
+        return [link.status(meters[port]) for port, link in self._links.items() if port in meters]
+
+    def profiles(self) -> list[ProfileStatus]:
+        return self._tagger.status() if self._tagger else []
+
+    async def _want_tagging(self) -> None:
+        self._tagger = None
+        if edge := self._plan.tagging:
+            self._tagger = Tagger(edge, self._pipeline, self._driver.traits)
+            await self._tagger.set_buckets(self._client, self._plan.links)
+            self._tables.want("profiles", self._tagger.entries())
+
+    async def _want_forwarding(self) -> None:
+        self._forwarder = None
+        if self._plan.forwarding:
+            self._forwarder = Forwarder(
+                self._plan.forwarding,
+                self._pipeline,
+                self._tables,
+                lambda port: self._driver.entry_port(port, managed=port in self._links),
+            )
+            await self._forwarder.sync_bridge(self._client)
+            self._forwarder.want_entries()
+
+    async def _start_sampling(self, places: Mapping[int, Placement], new_ports: list[int]) -> None:
+        extras = {link.port: counters.extras(link.policy) for link in self._plan.links}
+        sampler = Sampler(self._pipeline, self._client, self._driver, places, extras, self._clock)
+        await sampler.start(self.tick_s, new_ports)
+        if self._tagger:
+            await self._tagger.measure(sampler, self._clock())
+        self._sampler = sampler
+        self._ticks = 0
+
+    async def _write(self, links: list[ManagedLink], most_curves: int = CURVES_PER_WRITE) -> None:
+        classes = entries.class_entries(self._plan.d_dscps, self._driver.traits)
+        self._tables.want("classes", classes)
+        stale = [link for link in links if link.curve_is_stale]
+        for link in random.sample(stale, min(most_curves, len(stale))):
+            link.want_curve()
+        queues = []
+        for link in links:
+            link.want_entries()
+            if link.queues != self._applied.get(link.link.port):
+                queues.append(link.queues)
+                self._applied[link.link.port] = link.queues
+        if queues:
+            await self._driver.apply(queues)
+        written = await self._tables.flush()
+        if written or queues:
+            log.debug(
+                "%s: wrote %d entries and %d ports' queues", self._plan.name, written, len(queues)
+            )
+
+
+def _shape(plan: SwitchPlan) -> object:
+    """The parts of a plan that cannot change without placing the links again."""
+    links = {
+        (link.port, link.rate_bps, link.buffer_s, link.mtu_bytes, counters.extras(link.policy))
+        for link in plan.links
+    }
+    # The order of profiles matters, and equal mappings may differ in it.
+    return links, plan.forwarding, plan.tagging, list(plan.edge.profiles) if plan.edge else []

@@ -1,1 +1,0 @@
-"""How the controller speaks to the RD tables and counters."""

@@ -1,0 +1,119 @@
+"""Programs p4src/net/forward.p4: port pairs, and a bridge that learns."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from finsy.proto import p4r
+
+from rdctl.model import Forwarding
+from rdctl.pipeline.client import NotFoundError, P4Client
+from rdctl.pipeline.entries import Action, Key
+from rdctl.pipeline.p4info import Pipeline
+from rdctl.pipeline.tables import Tables
+
+GROUP_BIT = 1 << 40
+LEARN_BATCH = p4r.DigestEntry.Config(
+    max_timeout_ns=10_000_000, max_list_size=128, ack_timeout_ns=1_000_000_000
+)
+
+
+class Forwarder:
+    """Addresses do not age: one that moves is learnt again, and a full table drops its oldest."""
+
+    def __init__(
+        self,
+        forwarding: Forwarding,
+        pipeline: Pipeline,
+        tables: Tables,
+        entry_port: Callable[[int], int],
+    ) -> None:
+        self._forwarding = forwarding
+        self._pipeline = pipeline
+        self._tables = tables
+        self._entry_port = entry_port
+        self._learnt: dict[int, int] = {}
+        for key in tables.installed:
+            match key:
+                case Key("forward_sources", (int(mac), int(port))):
+                    self._note(mac, port)
+
+    def learn(self, digests: p4r.DigestList) -> None:
+        for data in digests.data:
+            mac, port = (int.from_bytes(member.bitstring) for member in data.struct.members)
+            self._note(mac, port)
+        self.want_entries()
+
+    def want_entries(self) -> None:
+        entries = {}
+        for pair in self._forwarding.pairs:
+            for port, other in (pair, pair[::-1]):
+                action = Action("forward_pair", (self._entry_port(other),))
+                entries[Key("forward_ports", (port,))] = action
+        for port in self._forwarding.bridge_ports:
+            entries[Key("forward_ports", (port,))] = Action("forward_bridge", (_group(port),))
+        for mac, port in {**self._learnt, **self._forwarding.static_macs}.items():
+            action = Action("forward_station", (port, self._entry_port(port)))
+            entries[Key("forward_destinations", (mac,))] = action
+            entries[Key("forward_sources", (mac, port))] = Action("forward_known")
+        self._tables.want("forwarding", entries)
+
+    async def sync_bridge(self, client: P4Client) -> None:
+        """Put right the flood groups and the digest, which are not tables."""
+        if not self._forwarding.bridge_ports:
+            return
+        await self._sync_groups(client)
+        if self._pipeline.learn_digest_id is not None:
+            await self._sync_digest(client, self._pipeline.learn_digest_id)
+
+    async def _sync_groups(self, client: P4Client) -> None:
+        request = p4r.ReadRequest()
+        request.entities.add().packet_replication_engine_entry.multicast_group_entry.SetInParent()
+        groups = {}
+        for entity in await client.read(request):
+            group = entity.packet_replication_engine_entry.multicast_group_entry
+            groups[group.multicast_group_id] = sorted(r.egress_port for r in group.replicas)
+
+        ports = self._forwarding.bridge_ports
+        wanted = {
+            _group(port): sorted(self._entry_port(other) for other in ports if other != port)
+            for port in ports
+        }
+        missing = [number for number in wanted if number not in groups]
+        stale = [number for number in wanted if groups.get(number, []) != wanted[number]]
+        # After a pipeline push BMv2 keeps a group's old members but no longer reports the group,
+        # so it would flood twice. Only deleting the group clears them.
+        if missing:
+            for kind in (p4r.Update.INSERT, p4r.Update.DELETE, p4r.Update.INSERT):
+                await client.write([_group_update(kind, number, []) for number in missing])
+        if stale:
+            await client.write([_group_update(p4r.Update.MODIFY, n, wanted[n]) for n in stale])
+
+    async def _sync_digest(self, client: P4Client, digest_id: int) -> None:
+        entity = p4r.Entity(digest_entry=p4r.DigestEntry(digest_id=digest_id))
+        with suppress(NotFoundError):
+            if await client.read(p4r.ReadRequest(entities=[entity])):
+                return
+        entity.digest_entry.config.CopyFrom(LEARN_BATCH)
+        await client.write([p4r.Update(type=p4r.Update.INSERT, entity=entity)])
+
+    def _note(self, mac: int, port: int) -> None:
+        forwarding = self._forwarding
+        if mac & GROUP_BIT or mac in forwarding.static_macs or port not in forwarding.bridge_ports:
+            return
+        self._learnt.pop(mac, None)
+        self._learnt[mac] = port
+        if len(self._learnt) + len(forwarding.static_macs) > self._pipeline.stations:
+            del self._learnt[next(iter(self._learnt))]
+
+
+def _group(port: int) -> int:
+    """Group 0 means no flooding."""
+    return port + 1
+
+
+def _group_update(kind: "p4r.Update.Type.ValueType", number: int, ports: list[int]) -> p4r.Update:
+    update = p4r.Update(type=kind)
+    group = update.entity.packet_replication_engine_entry.multicast_group_entry
+    group.multicast_group_id = number
+    group.replicas.extend(p4r.Replica(egress_port=port, instance=1) for port in ports)
+    return update

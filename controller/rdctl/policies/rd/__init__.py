@@ -1,0 +1,5 @@
+"""The default policy."""
+
+from rdctl.policies.rd.policy import POLICY
+
+__all__ = ["POLICY"]

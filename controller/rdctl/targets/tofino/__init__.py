@@ -1,0 +1,1 @@
+"""Tofino 1 and 2. The traffic manager and the ports are set through the SDE's BF Runtime server."""

@@ -1,0 +1,54 @@
+"""Finds the SDE's Python client and table schemas, which are not on PyPI."""
+
+import importlib
+import os
+import sys
+from pathlib import Path
+from types import ModuleType
+
+from finsy.proto import rpc_code, rpc_status
+from finsy.proto.google import rpc
+
+from rdcommon.errors import UserError
+
+# Where src/bf_rt/CMakeLists.txt installs them.
+CLIENT = "lib*/python3*/site-packages/tofino/bfrt_grpc/client.py"
+SCHEMAS = "share/bf_rt_shared"
+
+MEND = "set tofino.sde_install or $SDE_INSTALL to the SDE's install directory"
+
+
+def find(configured: Path | None) -> Path:
+    """The SDE's install directory."""
+    place = configured or os.environ.get("SDE_INSTALL")
+    if not place:
+        raise UserError(f"a Tofino switch needs the SDE's BF Runtime client; {MEND}")
+    return Path(place)
+
+
+def load_client(install: Path) -> ModuleType:
+    """Import `bfrt_grpc.client`."""
+    source = max(install.glob(CLIENT), default=None)
+    if source is None:
+        raise UserError(f"{install} has no {CLIENT}; {MEND}")
+    # The SDE and finsy each bring google/rpc/status.proto, and a process can register only one.
+    sys.modules.update(
+        {"google.rpc": rpc, "google.rpc.code_pb2": rpc_code, "google.rpc.status_pb2": rpc_status}
+    )
+    if (packages := str(source.parents[1])) not in sys.path:
+        sys.path.append(packages)
+    try:
+        return importlib.import_module("bfrt_grpc.client")
+    except (ImportError, TypeError) as error:  # protobuf refuses old generated code by TypeError
+        cause = str(error).partition("\n")[0]
+        raise UserError(
+            f"{source} does not load: {cause}; use an SDE that was built with protoc 3.19 or later"
+        ) from None
+
+
+def schema(install: Path, name: str) -> bytes:
+    path = install / SCHEMAS / name
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}; {MEND}") from None
