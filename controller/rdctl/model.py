@@ -1,21 +1,20 @@
 """What the operator asked for, in base units. The config file is parsed into these."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Generic, Literal, NamedTuple, TypeVar
+from functools import cache
+from typing import Generic, NamedTuple, TypeVar, cast
 
-from rdctl.policies.fifo.ramps import RedOptions, RioOptions, TmdOptions
-from rdctl.policies.rio.edge import Edge
+from rdcommon.sections import Section
 
 T = TypeVar("T")
-
-Target = Literal["embedded", "bmv2", "tofino"]
+Block = TypeVar("Block", bound=Section)
 
 ETHERNET_HEADER_BYTES = 14
 VLAN_TAG_BYTES = 4
 D_DSCPS = (45, 46)
 
-_RED, _RIO, _TMD = RedOptions(), RioOptions(), TmdOptions()
+CLASSES = CLASS_R, CLASS_D = 0, 1
 
 
 class PerClass(NamedTuple, Generic[T]):
@@ -23,6 +22,20 @@ class PerClass(NamedTuple, Generic[T]):
 
     R: T
     D: T
+
+
+def _find(blocks: Iterable[Section], model: type[Block]) -> Block | None:
+    return next((block for block in blocks if type(block) is model), None)
+
+
+@cache
+def _defaults(model: type[Section]) -> Section:
+    return model()
+
+
+def defaults(model: type[Block]) -> Block:
+    """The settings with none of their keys given."""
+    return cast(Block, _defaults(model))
 
 
 @dataclass(frozen=True)
@@ -36,19 +49,12 @@ class Link:
     d_s: float = 0.010
     buffer_s: float = 0.250
     mtu_bytes: int = 1500
-    red: RedOptions = _RED
-    rio: RioOptions = _RIO
-    tmd: TmdOptions = _TMD
+    blocks: frozenset[Section] = frozenset()
+    """The settings of policies, where they differ from the defaults."""
 
-    @property
-    def options(self) -> RedOptions | RioOptions | TmdOptions | None:
-        """The policy's own settings, if it has any."""
-        own: dict[str, RedOptions | RioOptions | TmdOptions] = {
-            "red": self.red,
-            "rio": self.rio,
-            "tmd": self.tmd,
-        }
-        return own.get(self.policy)
+    def settings(self, model: type[Block]) -> Block:
+        """A policy's own settings on this link."""
+        return _find(self.blocks, model) or defaults(model)
 
     @property
     def frame_bytes(self) -> int:
@@ -86,9 +92,8 @@ class SwitchPlan:
     """None leaves forwarding to the operator's own pipeline."""
     d_dscps: frozenset[int] = frozenset(D_DSCPS)
     period_s: float = 0.4
-    edge: Edge | None = None
+    blocks: tuple[Section, ...] = ()
+    """The blocks that policies take in a switch's config, where they are given."""
 
-    @property
-    def tagging(self) -> Edge | None:
-        """A switch with a RIO link believes no tag until it is told whom to trust."""
-        return self.edge or (Edge() if any(link.policy == "rio" for link in self.links) else None)
+    def block(self, model: type[Block]) -> Block | None:
+        return _find(self.blocks, model)

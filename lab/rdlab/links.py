@@ -6,20 +6,20 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, field_validator, model_validator
 
 from rdcommon.fields import Rate
-from rdctl.config.links import LinkOptions, link_fault
+from rdctl.config.links import LinkSettings, link_fault
 from rdctl.model import Link as Queue
 from rdlab.peers import PEERS, Policy
 from rdlab.values import Buffer, Fraction, Label, LinkDelay
 
 
-class QueueOptions(LinkOptions):
+class QueueSettings(LinkSettings):
     """The controller's settings of a link, with a buffer that may also be packets or bytes."""
 
     policy: Policy | None = None
     buffer: Buffer | None = None  # type: ignore[assignment]
 
 
-QUEUE_KEYS = tuple(key for key in LinkOptions.model_fields if key not in ("policy", "mtu"))
+QUEUE_KEYS = tuple(key for key in LinkSettings.model_fields if key not in ("policy", "mtu"))
 
 
 def queue_fault(queue: Queue) -> str | None:
@@ -27,7 +27,7 @@ def queue_fault(queue: Queue) -> str | None:
     return None if queue.policy in PEERS else link_fault(queue)
 
 
-class Settings(QueueOptions):
+class Settings(QueueSettings):
     """What is left out takes the controller's default."""
 
     @field_validator("mtu")
@@ -64,9 +64,9 @@ class Link(Settings):
 
     @model_validator(mode="after")
     def _settings_need_a_queue(self) -> Self:
-        if self.managed is False and self.link_fields():
+        if self.managed is False and self.given():
             raise ValueError("an unmanaged link has no RD settings; remove them or `managed`")
-        if self.rate is None and (self.managed or self.link_fields()):
+        if self.rate is None and (self.managed or self.given()):
             raise ValueError("a managed link needs a rate; add one, such as `rate: 20Mbit`")
         if self.rate is None and self.reverse_rate:
             raise ValueError("`reverse_rate` needs a `rate` for the other direction; add one")

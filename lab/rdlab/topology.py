@@ -13,6 +13,7 @@ from rdcommon import yamlfile
 from rdcommon.errors import UserError
 from rdcommon.fields import ClassD
 from rdcommon.sections import LocatedError, Section
+from rdctl.config.links import make_link
 from rdctl.model import D_DSCPS, ETHERNET_HEADER_BYTES
 from rdctl.model import Link as Queue
 from rdctl.policies.rio.edge import Profile
@@ -133,7 +134,7 @@ class Topology(Section):
         if link.managed is not None:
             return link.managed
         in_core = set(link.between) <= set(self.switches)
-        return link.rate is not None and (in_core or bool(link.link_fields()))
+        return link.rate is not None and (in_core or bool(link.given()))
 
     @cached_property
     def addresses(self) -> Mapping[str, Host]:
@@ -162,10 +163,10 @@ class Topology(Section):
     def _queue(self, link: Link, sender: str, port: int) -> Queue:
         rate_bps = link.rate_from(sender)
         assert rate_bps is not None
-        settings = self.defaults.link_fields() | link.link_fields()
-        if isinstance(size := settings.get("buffer_s"), Size):
-            settings["buffer_s"] = size.seconds(rate_bps, self.mtu + ETHERNET_HEADER_BYTES)
-        return Queue(port, rate_bps, mtu_bytes=self.mtu, **settings)
+        settings = self.defaults.given() | link.given()
+        if isinstance(size := settings.get("buffer"), Size):
+            settings["buffer"] = size.seconds(rate_bps, self.mtu + ETHERNET_HEADER_BYTES)
+        return make_link(port, rate_bps, settings | {"mtu": self.mtu})
 
     def reverse(self, hop: Hop) -> Hop:
         return self.hops[hop.receiver][hop.sender]

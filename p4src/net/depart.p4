@@ -1,12 +1,10 @@
-// Runs RD's egress on a frame, and marks the frame if the verdict says so.
+// The stages of egress: RD's verdict, the other policies' say in it, the counts, and the CE mark.
 #pragma once
+#include "../fifo/egress.p4"
+#include "../rd/account.p4"
 #include "../rd/mark.p4"
-#include "headers.p4"
-#if RD_WITH_MCP
 #include "../rd/serve.p4"
-#else
-#include "../rd/egress.p4"
-#endif
+#include "headers.p4"
 
 control Depart(
     inout frame_t frame,
@@ -16,6 +14,9 @@ control Depart(
     in rd_clock_t now,
     inout rd_drop_t drop)
 {
+    RdServe() serve;
+    FifoEgress() fifo;
+    RdAccount() account;
     RdMarkIpv4() mark_ipv4;
 
     apply {
@@ -26,12 +27,13 @@ control Depart(
             departure.ecn = frame.ipv6_start.ecn;
         }
 
+        rd_service_t service;
         rd_verdict_t verdict;
-#if RD_WITH_MCP
-        RdServe.apply(departure, now, bridge, frame.shim, verdict);
-#else
-        RdEgress.apply(departure, now, bridge, verdict);
-#endif
+        serve.apply(departure, now, bridge, service, verdict);
+        if (service.managed) {
+            fifo.apply(departure, bridge, service, frame.after_ports, verdict);
+            account.apply(service.queue, service.wait, service.grade, verdict);
+        }
 
         if (verdict == RD_MARK) {
             if (frame.ipv4.isValid()) {

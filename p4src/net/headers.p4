@@ -1,5 +1,6 @@
 // The headers that the ready-made programs look at. The rest of a frame stays payload.
 #pragma once
+#include "../fifo/headers.p4"
 #include "../rd/types.p4"
 
 typedef bit<48> mac_t;
@@ -55,19 +56,6 @@ header ports_h {
     bit<32> both;
 }
 
-// What follows the ports, as far as TMD's flag. Accurate ECN has the last bit of `reserved`.
-header tcp_h {
-    bit<64> numbers;
-    bit<4>  data_offset;
-    bit<1>  slow_start;
-    bit<3>  reserved;
-}
-
-header udp_h {
-    bit<16> length;
-    bit<16> checksum;
-}
-
 struct frame_t {
     ethernet_h   ethernet;
     vlan_h       outer_vlan;
@@ -77,11 +65,5 @@ struct frame_t {
     ipv6_start_h ipv6_start;
     ipv6_h       ipv6;
     ports_h      ports;
-#if RD_WITH_TMD
-    tcp_h        tcp;
-#endif
-#if RD_WITH_MCP
-    udp_h        udp;
-    rd_shim_h    shim;
-#endif
+    fifo_headers_t after_ports;
 }

@@ -2,6 +2,7 @@
 // IPv4 options or IPv6 extension headers, are keyed without ports.
 #pragma once
 #include <core.p4>
+#include "../fifo/parser.p4"
 #include "headers.p4"
 
 const bit<16> TYPE_IPV4 = 0x0800;
@@ -81,27 +82,14 @@ parser FrameParser(packet_in packet, out frame_t frame, inout rd_flow_key_t key)
     state tcp {
         packet.extract(frame.ports);
         key.ports = frame.ports.both;
-#if RD_WITH_TMD
-        packet.extract(frame.tcp);
-#endif
+        FifoTcpParser.apply(packet, frame.after_ports);
         transition accept;
     }
 
     state udp {
         packet.extract(frame.ports);
         key.ports = frame.ports.both;
-#if RD_WITH_MCP
-        packet.extract(frame.udp);
-        // A short datagram's padding is not its payload.
-        transition select(frame.udp.length) {
-            0 &&& 0xfff0 : accept;
-            default      : shim;
-        }
-    }
-
-    state shim {
-        packet.extract(frame.shim);
-#endif
+        FifoUdpParser.apply(packet, frame.after_ports);
         transition accept;
     }
 }

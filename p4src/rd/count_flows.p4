@@ -8,14 +8,14 @@ control RdCountFlows(in bool counts, in rd_index_t queue, in rd_cell_t slot, in 
 {
     RdStamps(slots) vector;
     // By queue, parity of the epoch, and age.
-    RdCounter(RD_QUEUES * 16) ages;
+    RdCounter(RD_QUEUES << (1 + RD_AGE_BITS)) ages;
 
     rd_stamp_t previous = 0;
     rd_stamp_t age;
-    bit<3> capped_age = 0;
+    bit<RD_AGE_BITS> capped_age = 0;
 
     @hidden
-    action renewed(bit<3> epochs) {
+    action renewed(bit<RD_AGE_BITS> epochs) {
         capped_age = epochs;
     }
 
@@ -29,16 +29,15 @@ control RdCountFlows(in bool counts, in rd_index_t queue, in rd_cell_t slot, in 
             age      : ternary;
         }
         actions = { renewed; current; }
-        // An epoch has 15 bits and its top bit set, so only a slot never stamped holds zero.
         const entries = {
-            (0, _)            : renewed(5);
-            (_, 0 &&& 0x7fff) : current();
-            (_, 1 &&& 0x7fff) : renewed(1);
-            (_, 2 &&& 0x7fff) : renewed(2);
-            (_, 3 &&& 0x7fff) : renewed(3);
-            (_, 4 &&& 0x7fff) : renewed(4);
+            (0, _)                   : renewed(RD_MAX_AGE);
+            (_, 0 &&& RD_EPOCH_MASK) : current();
+            (_, 1 &&& RD_EPOCH_MASK) : renewed(1);
+            (_, 2 &&& RD_EPOCH_MASK) : renewed(2);
+            (_, 3 &&& RD_EPOCH_MASK) : renewed(3);
+            (_, 4 &&& RD_EPOCH_MASK) : renewed(4);
         }
-        const default_action = renewed(5);
+        const default_action = renewed(RD_MAX_AGE);
     }
 
     apply {
@@ -50,7 +49,7 @@ control RdCountFlows(in bool counts, in rd_index_t queue, in rd_cell_t slot, in 
             cap_age.apply();
         }
         if (capped_age != 0) {
-            ages.apply(queue[11:0] ++ epoch[0:0] ++ capped_age);
+            ages.apply(queue[14 - RD_AGE_BITS:0] ++ epoch[0:0] ++ capped_age);
         }
     }
 }

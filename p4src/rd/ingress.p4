@@ -25,7 +25,7 @@ control RdIngress(
     @hidden
     action stamp() {
         bridge.setValid();
-        @in_hash { bridge.arrived = now[41:10]; }
+        @in_hash { bridge.arrived = RD_TICKS(now); }
     }
 
     @hidden

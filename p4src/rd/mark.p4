@@ -1,4 +1,4 @@
-// Sets CE in an IPv4 header. The checksum is mended rather than recomputed (RFC 1624), so options
+// Sets CE in an IPv4 header. The checksum is updated rather than recomputed (RFC 1624), so options
 // need not be parsed and a checksum that was wrong stays wrong.
 #pragma once
 

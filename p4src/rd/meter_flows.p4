@@ -1,6 +1,6 @@
-// Measures what each flow sends, to tell heavy flows from light ones and to stop a flow that
-// floods class D before it reaches the queue. It runs on the switch's clock alone, so it goes on
-// working without a controller.
+// Measures what each flow sends, to tell heavy flows from light ones and to police an
+// unresponsive D flow before it reaches the queue. It runs on the switch's clock alone, so it goes
+// on working without a controller.
 #pragma once
 #include <rd_target.p4>
 
@@ -12,17 +12,17 @@ control RdMeterFlows(
     inout rd_bridge_h bridge,
     inout rd_drop_t drop)
 {
-    // Bytes in windows of 2^18 ticks. The second set is half a window out of step, so that a
-    // flood is over its limit in at least one of them at all times.
+    // Bytes in each window. The second set is half a window out of step, so that an unresponsive
+    // flow is over its limit in at least one of them at all times.
     @name(".rd_window_bytes") RdWindowBytes(RD_FLOWS) window_bytes;
     @name(".rd_offset_bytes") RdWindowBytes(RD_FLOWS) offset_bytes;
-    // Bytes in windows of 2^13 ticks, which dole out what a flood may still send.
+    // Bytes in much shorter windows, which spread out what a policed flow may still send.
     @name(".rd_burst_bytes") RdWindowBytes(RD_FLOWS) burst_bytes;
     @name(".rd_heavy_windows") RdStamps(RD_FLOWS) heavy_windows;
-    @name(".rd_flooded") RdCounter(512) flooded;
+    @name(".rd_policed") RdCounter(512) policed;
 
     rd_bytes_t heavy_limit;
-    rd_bytes_t flood_limit;
+    rd_bytes_t police_limit;
     rd_bytes_t burst_limit;
     rd_bytes_t in_window;
     rd_bytes_t in_offset;
@@ -30,9 +30,9 @@ control RdMeterFlows(
     rd_bytes_t heavy_excess;
 
     @name(".rd_limit")
-    action limit(rd_bytes_t heavy, rd_bytes_t flood, rd_bytes_t burst) {
+    action limit(rd_bytes_t heavy, rd_bytes_t police, rd_bytes_t burst) {
         heavy_limit = heavy;
-        flood_limit = flood;
+        police_limit = police;
         burst_limit = burst;
         bridge.one_queue = 0;
         bridge.over = 0;
@@ -54,15 +54,15 @@ control RdMeterFlows(
 
     @hidden
     action note_window() {
-        @in_hash { bridge.window = now[43:28]; }
+        @in_hash { bridge.window = RD_STAMP(now, RD_WINDOW_BITS); }
     }
 
     // Tofino compares wide numbers by a saturating subtraction and a match on zero.
     @hidden
     action compare() {
         heavy_excess = in_window |-| heavy_limit;
-        in_window = in_window |-| flood_limit;
-        in_offset = in_offset |-| flood_limit;
+        in_window = in_window |-| police_limit;
+        in_offset = in_offset |-| police_limit;
         in_burst = in_burst |-| burst_limit;
     }
 
@@ -70,36 +70,37 @@ control RdMeterFlows(
     action admit() {}
 
     @hidden
-    action refuse() {
+    action discard() {
         drop = 1;
     }
 
     @hidden
-    table police {
+    table policing {
         key = {
             bridge.class : ternary;
             in_window    : ternary;
             in_offset    : ternary;
             in_burst     : ternary;
         }
-        actions = { admit; refuse; }
+        actions = { admit; discard; }
         const entries = {
             (RD_CLASS_R, _, _, _) : admit();
             (_,          0, 0, _) : admit();
             (_,          _, _, 0) : admit();
         }
-        const default_action = refuse();
+        const default_action = discard();
     }
 
     apply {
-        bit<32> offset_now = now[47:16] + (1 << 11);
+        // Half a window later. Tofino adds at most 32 bits, so these are the clock's top ones.
+        bit<32> offset_now = now[47:16] + (1 << (RD_FRACTION_BITS + RD_WINDOW_BITS - 17));
         note_window();
 
         admission.apply();
         if (RD_WORTH_RUNNING(heavy_limit != RD_UNLIMITED)) {
-            window_bytes.apply(flow, now[43:28], length, in_window);
-            offset_bytes.apply(flow, offset_now[27:12], length, in_offset);
-            burst_bytes.apply(flow, now[38:23], length, in_burst);
+            window_bytes.apply(flow, RD_STAMP(now, RD_WINDOW_BITS), length, in_window);
+            offset_bytes.apply(flow, RD_STAMP(offset_now, RD_WINDOW_BITS - 16), length, in_offset);
+            burst_bytes.apply(flow, RD_STAMP(now, RD_BURST_BITS), length, in_burst);
             compare();
 
             if (heavy_excess != 0) {
@@ -107,8 +108,8 @@ control RdMeterFlows(
             }
             heavy_windows.apply(flow, heavy_excess != 0, bridge.window, bridge.heavy_window);
 
-            switch (police.apply().action_run) {
-                refuse: { flooded.apply((rd_index_t)port); }
+            switch (policing.apply().action_run) {
+                discard: { policed.apply((rd_index_t)port); }
             }
         } else {
             bridge.heavy_window = 0;

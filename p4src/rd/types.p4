@@ -5,10 +5,11 @@
 // Each conditional block stays within one stage, because Tofino 1 places nothing else meanwhile.
 // @in_hash lets Tofino's hash unit do a shift that its ALUs cannot. Other targets ignore it.
 #pragma once
+#include "constants.p4"
 
 typedef bit<9>  rd_port_t;
 typedef bit<3>  rd_drop_t;   // 1 to drop. Tofino's own field, since copying to it costs a stage
-typedef bit<48> rd_clock_t;  // ticks with ten bits of fraction, as Tofino's nanoseconds are
+typedef bit<48> rd_clock_t;  // ticks with RD_FRACTION_BITS of fraction, as Tofino's nanoseconds are
 typedef bit<32> rd_time_t;   // ticks of about a microsecond; differences survive the wrap
 typedef bit<32> rd_bytes_t;
 typedef bit<16> rd_stamp_t;  // the number of an epoch, a window or a tick
@@ -46,7 +47,7 @@ struct rd_departure_t {
 // Carries a packet's arrival across the traffic manager.
 header rd_bridge_h {
     rd_time_t  arrived;
-    bit<16>    flow;          // a hash of the flow's key
+    bit<RD_FLOW_HASH_BITS> flow;  // a hash of the flow's key
     rd_stamp_t window;        // the window of arrival
     rd_stamp_t heavy_window;  // the last earlier one in which the flow was heavy; 0 if none
     @padding
@@ -56,22 +57,23 @@ header rd_bridge_h {
     bit<1>     class;
 }
 
-// Begins the UDP payload of MCP's data packets. Its bits are followed by their complement, so that
-// rewriting both leaves the UDP checksum as it was.
-header rd_shim_h {
-    bit<32> magic;
-    bit<16> bits;  // from the lowest: this-path, fairing, two of code, and "seen by an MCP link"
-    bit<16> complement;
-}
-
 // Flows are graded by what they send. Heavy flows are young at first, and greedy if they last.
-typedef bit<2> rd_grade_t;
+typedef bit<RD_GRADE_BITS> rd_grade_t;
 const rd_grade_t RD_LIGHT = 0;
 const rd_grade_t RD_YOUNG = 1;
 const rd_grade_t RD_GREEDY = 2;
 
-typedef bit<2> rd_verdict_t;
+typedef bit<RD_VERDICT_BITS> rd_verdict_t;
 const rd_verdict_t RD_FORWARD = 0;
 const rd_verdict_t RD_MARK = 1;
 const rd_verdict_t RD_DROP_EARLY = 2;
 const rd_verdict_t RD_DROP_LATE = 3;
+
+// What RdServe has found out about a packet, for the stages that follow it.
+struct rd_service_t {
+    bool       managed;  // whether its port is a link of the controller's. If not, the rest is void
+    rd_index_t queue;
+    rd_time_t  departed;
+    rd_time_t  wait;
+    rd_grade_t grade;
+}

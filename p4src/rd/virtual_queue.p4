@@ -7,7 +7,7 @@ control RdVirtualQueue(
     in rd_departure_t packet,
     in rd_clock_t now,
     in bool charged,
-    in rd_bytes_t backlog_limit,
+    in rd_bytes_t backlog_threshold,
     out rd_bytes_t backlog,
     out rd_bytes_t room)
 {
@@ -15,7 +15,7 @@ control RdVirtualQueue(
     @name(".rd_backlogs") RdBacklogs(RD_ALL_LINKS) backlogs;
     RdMin() least;
 
-    bool paced = false;
+    bool has_virtual_queue = false;
     rd_cell_t cell = 0;
     rd_stamp_t mask = 0;
     rd_stamp_t tick;
@@ -23,11 +23,11 @@ control RdVirtualQueue(
     rd_bytes_t depth_bytes = 0;
     bit<1> drops_excess = 0;
 
-    @name(".rd_pace")
-    action pace(
+    @name(".rd_set_virtual_queue")
+    action set_virtual_queue(
         rd_cell_t link, rd_stamp_t tick_mask, rd_bytes_t leak, rd_bytes_t depth, bit<1> strict)
     {
-        paced = true;
+        has_virtual_queue = true;
         cell = link;
         mask = tick_mask;
         step_bytes = leak;
@@ -38,15 +38,15 @@ control RdVirtualQueue(
     @name(".rd_virtual_queues")
     table virtual_queues {
         key = { packet.port : exact @name("port"); }
-        actions = { pace; @defaultonly NoAction; }
+        actions = { set_virtual_queue; @defaultonly NoAction; }
         const default_action = NoAction();
         size = RD_ALL_LINKS;
     }
 
-    // Doing this in `pace` would move `ticks` into the stage whose four stateful ALUs are taken.
+    // Doing this in the table's action would move `ticks` into a stage that has no stateful ALU free.
     @hidden
     action read_tick() {
-        tick = now[31:16] & mask;
+        tick = RD_STAMP(now, RD_LEAK_BITS) & mask;
     }
 
     @hidden
@@ -63,14 +63,14 @@ control RdVirtualQueue(
         virtual_queues.apply();
         // A packet that will be dropped rather than marked must not join the queue.
         if (packet.ecn == 0) {
-            least.apply(depth_bytes, backlog_limit);
+            least.apply(depth_bytes, backlog_threshold);
         }
 
         // Nothing here can multiply a rate by a time. Instead the link's first packet in each
         // tick, of either class, takes off a fixed leak, which is larger than any packet.
         read_tick();
         rd_stamp_t last_tick = 0;
-        if (paced) {
+        if (has_virtual_queue) {
             ticks.apply(cell, true, tick, last_tick);
         }
         bool leaks = tick != last_tick;
@@ -85,7 +85,7 @@ control RdVirtualQueue(
         }
 
         backlog = 0;
-        if (paced) {
+        if (has_virtual_queue) {
             backlogs.apply(cell, leaks, step_bytes, depth_bytes, backlog);
         }
         if (drops_excess == 1) {

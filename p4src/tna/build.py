@@ -12,6 +12,7 @@ from pathlib import Path
 from p4src.compile import COMPILED, P4SRC, source_hash
 from p4src.tna.usage import read_usage
 from rdcommon.errors import UserError
+from rdctl.policies import POLICIES
 from rdctl.targets.tofino.bfrt import PROGRAM
 
 MAIN = P4SRC / "tna/main.p4"
@@ -37,7 +38,8 @@ OPTIONS = (
     "--Wdisable=uninitialized-use",
 )
 
-OPTIONAL_POLICIES = ("red", "rio", "tmd", "mcp")
+# A policy with tables of its own is built in by the macro RD_WITH_<NAME>.
+OPTIONAL_POLICIES = tuple(name for name, policy in POLICIES.items() if policy.tables)
 
 SETTINGS = {
     "links": "RD links in each pipe",

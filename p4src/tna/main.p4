@@ -1,9 +1,9 @@
 // ratedelay for Tofino 1 and 2.
 #include <rd_target.p4>
+#include "../fifo/ingress.p4"
 #include "../net/depart.p4"
 #include "../net/forward.p4"
 #include "../net/parser.p4"
-#include "../net/prepare.p4"
 #include "../rd/ingress.p4"
 
 const DigestType_t LEARN = 1;
@@ -49,7 +49,7 @@ control SwitchIngress(
     Forward() forward;
     FindDscp() find_dscp;
     RdIngress() rd;
-    Prepare() prepare;
+    FifoIngress() fifo;
 
     @hidden
     action ipv4_length() {
@@ -97,7 +97,7 @@ control SwitchIngress(
         find_dscp.apply(hdr.frame, meta.arrival.dscp);
         rd.apply(meta.arrival, from_parser.global_tstamp, meta.port, hdr.bridge, for_tm.qid,
                  for_deparser.drop_ctl);
-        prepare.apply(hdr.frame, meta.arrival, intrinsic.ingress_port, meta.port, hdr.bridge,
+        fifo.apply(hdr.frame, meta.arrival, intrinsic.ingress_port, meta.port, hdr.bridge,
                       for_deparser.drop_ctl);
     }
 }

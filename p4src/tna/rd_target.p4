@@ -7,8 +7,7 @@
 #include <t2na.p4>
 #endif
 #include "../rd/cells.p4"
-#include "../rd/sizes.p4"
-#include "fifo_target.p4"
+#include "../rd/constants.p4"
 
 #define RD_PIPES 4
 // Links in each pipe.
@@ -27,6 +26,8 @@
 #error "links times slots may be at most 262144"
 #endif
 
+// The length is widened to 32 bits, which the ALU cannot do if another field shares its container.
+@pa_solitary("egress", "eg_intr_md.pkt_length")
 typedef QueueId_t rd_queue_id_t;
 
 // Guards work that has no effect unless the condition holds. The stages run in any case, and
@@ -55,8 +56,8 @@ control RdMin(inout rd_bytes_t value, in rd_bytes_t limit) {
     }
 }
 
-control RdRandom(out bit<16> value) {
-    Random<bit<16>>() random;
+control RdRandom(out bit<RD_RANDOM_BITS> value) {
+    Random<bit<RD_RANDOM_BITS>>() random;
 
     apply {
         value = random.get();

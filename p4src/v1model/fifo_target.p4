@@ -1,37 +1,36 @@
-// What the controls in rd/fifo need of a target besides, for v1model.
+// What the controls in fifo/ need of a target besides RD's needs, for v1model.
 #pragma once
-#include <core.p4>
-#include <v1model.p4>
-#include "../rd/types.p4"
+#include <rd_target.p4>
+#include "../fifo/types.p4"
 
 #define RD_MIN(a, b) ((b) < (a) ? (b) : (a))
 
 // Declares a control around a register of Ts. UPDATE(cell, first, second, result) is one access.
-#define RD_REGISTER(Name, T, UPDATE)                                                       \
-    control Name(in rd_place_t index, in T first, in T second, out T result)(bit<32> size) \
-    {                                                                                      \
-        register<T>(size) cells;                                                           \
-        RD_ACCESS(update, T, UPDATE)                                                       \
-        apply {                                                                            \
-            update();                                                                      \
-        }                                                                                  \
+#define RD_REGISTER(Name, T, UPDATE)                                                        \
+    control Name(in rd_number_t index, in T first, in T second, out T result)(bit<32> size) \
+    {                                                                                       \
+        register<T>(size) cells;                                                            \
+        RD_ACCESS(update, T, UPDATE)                                                        \
+        apply {                                                                             \
+            update();                                                                       \
+        }                                                                                   \
     }
 
 // The same, with a choice of two updates.
-#define RD_TWO_WAY_REGISTER(Name, T, IF_SO, IF_NOT)                                       \
-    control Name(in rd_place_t index, in bool so, in T first, in T second, out T result)( \
-        bit<32> size)                                                                     \
-    {                                                                                     \
-        register<T>(size) cells;                                                          \
-        RD_ACCESS(if_so, T, IF_SO)                                                        \
-        RD_ACCESS(if_not, T, IF_NOT)                                                      \
-        apply {                                                                           \
-            if (so) {                                                                     \
-                if_so();                                                                  \
-            } else {                                                                      \
-                if_not();                                                                 \
-            }                                                                             \
-        }                                                                                 \
+#define RD_TWO_WAY_REGISTER(Name, T, IF_SO, IF_NOT)                                        \
+    control Name(in rd_number_t index, in bool so, in T first, in T second, out T result)( \
+        bit<32> size)                                                                      \
+    {                                                                                      \
+        register<T>(size) cells;                                                           \
+        RD_ACCESS(if_so, T, IF_SO)                                                         \
+        RD_ACCESS(if_not, T, IF_NOT)                                                       \
+        apply {                                                                            \
+            if (so) {                                                                      \
+                if_so();                                                                   \
+            } else {                                                                       \
+                if_not();                                                                  \
+            }                                                                              \
+        }                                                                                  \
     }
 
 #define RD_ACCESS(name, T, UPDATE)           \

@@ -8,6 +8,9 @@ header loop_h {
     bit<16> type;
 }
 
+// The loop of port P is port LOOP_FIRST_PORT + P.
+#define LOOP_FIRST_PORT 256
+
 const bit<16> LOOP_TYPE_R = 0x88b5;
 const bit<16> LOOP_TYPE_D = 0x88b6;
 

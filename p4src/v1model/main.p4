@@ -3,15 +3,12 @@
 // BMv2's own queues cannot do RD, so there a frame for managed port P leaves by port 256 + P with
 // its bridge header on, waits in Linux's queues, and comes back by the same port for egress.
 // Which way a frame goes depends only on the port numbers that the controller writes.
-#define RD_WITH_RED 1
-#define RD_WITH_RIO 1
-#define RD_WITH_TMD 1
-#define RD_WITH_MCP 1
+#include "../fifo/all.p4"
 #include <rd_target.p4>
+#include "../fifo/ingress.p4"
 #include "../net/depart.p4"
 #include "../net/forward.p4"
 #include "../net/parser.p4"
-#include "../net/prepare.p4"
 #include "../rd/ingress.p4"
 #include "loop.p4"
 
@@ -32,8 +29,8 @@ parser SwitchParser(
 
     state start {
         transition select(standard.ingress_port) {
-            256 &&& 256 : looped;
-            default     : frame;
+            LOOP_FIRST_PORT &&& LOOP_FIRST_PORT : looped;
+            default                             : frame;
         }
     }
 
@@ -53,11 +50,11 @@ control SwitchIngress(inout headers_t hdr, inout metadata_t meta, inout standard
     Forward() forward;
     FindDscp() find_dscp;
     RdIngress() rd;
-    Prepare() prepare;
+    FifoIngress() fifo;
 
     apply {
         if (hdr.loop.isValid()) {
-            standard.egress_spec = standard.ingress_port & 255;
+            standard.egress_spec = standard.ingress_port & (LOOP_FIRST_PORT - 1);
             return;
         }
 
@@ -73,9 +70,9 @@ control SwitchIngress(inout headers_t hdr, inout metadata_t meta, inout standard
         rd_queue_id_t queue_id;
         meta.arrival.length = standard.packet_length;
         find_dscp.apply(hdr.frame, meta.arrival.dscp);
-        rd_clock_t now = standard.ingress_global_timestamp << 10;
+        rd_clock_t now = standard.ingress_global_timestamp << RD_FRACTION_BITS;
         rd.apply(meta.arrival, now, port, hdr.bridge, queue_id, drop);
-        prepare.apply(hdr.frame, meta.arrival, standard.ingress_port, port, hdr.bridge, drop);
+        fifo.apply(hdr.frame, meta.arrival, standard.ingress_port, port, hdr.bridge, drop);
 
         standard.egress_spec = port;
         standard.mcast_grp = flood_group;
@@ -90,14 +87,14 @@ control SwitchEgress(inout headers_t hdr, inout metadata_t meta, inout standard_
     Depart() depart;
 
     apply {
-        if (standard.egress_port >= 256) {
+        if (standard.egress_port >= LOOP_FIRST_PORT) {
             hdr.loop = LOOP_HEADER(hdr.bridge);
             return;
         }
 
         rd_drop_t drop = 0;
         depart.apply(hdr.frame, hdr.bridge, standard.egress_port, standard.packet_length,
-                     standard.egress_global_timestamp << 10, drop);
+                     standard.egress_global_timestamp << RD_FRACTION_BITS, drop);
         hdr.bridge.setInvalid();
         hdr.loop.setInvalid();
         if (drop == 1) {

@@ -4,8 +4,7 @@
 #include <core.p4>
 #include <v1model.p4>
 #include "../rd/cells.p4"
-#include "../rd/sizes.p4"
-#include "fifo_target.p4"
+#include "../rd/constants.p4"
 
 #define RD_PIPES 1
 #ifndef RD_LINKS
@@ -44,9 +43,9 @@ control RdMin(inout rd_bytes_t value, in rd_bytes_t limit) {
     }
 }
 
-control RdRandom(out bit<16> value) {
+control RdRandom(out bit<RD_RANDOM_BITS> value) {
     apply {
-        random(value, 0, 0xffff);
+        random(value, 0, (1 << RD_RANDOM_BITS) - 1);
     }
 }
 

@@ -1,9 +1,9 @@
 """MCP's router, with the real P4 program on the virtual clock."""
 
 import pytest
+from rdctl.policies.fifo.entries import egress_entries
 
 from rdctl.model import Link
-from rdctl.policies.fifo.entries import egress_entries
 from rdctl.policies.mcp import FEEDBACK, MAX_RATE_BPS
 from rdctl.targets.base import Traits
 from tests.support.frames import FAIRING, SEEN, THIS_PATH, R, code_of, flow_of, mcp, shim, udp

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 import pytest
+from rdctl.policies.fifo.ramps import RedOptions
 
 from rdctl.model import Link
 from rdctl.policies import POLICIES
 from rdctl.policies.base import IDLE
-from rdctl.policies.fifo.ramps import RedOptions
 from rdctl.policies.rio.edge import Edge
 from tests.support.frames import CE, DSCP_IN, ECT0, NOT_ECT, R, dscp_of, ecn_of, udp
 from tests.support.virtual import IN, MS, SECOND, Rig, wire

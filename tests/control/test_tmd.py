@@ -1,11 +1,11 @@
 """TMD, with the real P4 program and control loop on the virtual clock."""
 
 import pytest
+from rdctl.policies.fifo.ramps import TmdOptions
 
 from rdctl.model import Link, PerClass
 from rdctl.policies import tmd
 from rdctl.policies.base import IDLE, Load
-from rdctl.policies.fifo.ramps import TmdOptions
 from tests.support.frames import SLOW_START, D, serial_of, tcp, udp
 from tests.support.virtual import MS, SECOND, Rig, wire
 

@@ -1,12 +1,12 @@
 """What RIO's tagger and MCP write into frames on each software target, and what they leave."""
 
 import pytest
+from rdctl.policies.fifo.entries import egress_entries
 from scapy.layers.inet import IP, TCP, UDP, fragment
 from scapy.layers.l2 import Ether
 
 from rdctl.model import Link
 from rdctl.pipeline.entries import Action, Key
-from rdctl.policies.fifo.entries import egress_entries
 from rdctl.policies.mcp import FEEDBACK
 from rdctl.policies.rio.edge import Edge
 from rdctl.policies.rio.profiles import bucket_updates, profile_entries

@@ -1,10 +1,10 @@
 """The settings of red, rio, tmd and mcp, from the config to `rdctl show` and the metrics."""
 
 import pytest
+from rdctl.policies.fifo.ramps import RedOptions, RioOptions
 
 from rdcommon.errors import UserError
 from rdctl.cli import tables
-from rdctl.policies.fifo.ramps import RedOptions, RioOptions
 from tests.operator.rig import CONFIG, free_address, parse, scrape
 from tests.support.frames import mcp, udp
 from tests.support.lab import eventually

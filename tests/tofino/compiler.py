@@ -62,7 +62,9 @@ def _build(name):
     digest = hashlib.sha256(
         repr((chip, settings, policies, back_end, back_end.stat().st_mtime_ns)).encode()
     )
-    for folder in sorted({P4SRC / "net", P4SRC / "rd", P4SRC / "tna", program.parent}):
+    for folder in sorted(
+        {P4SRC / "fifo", P4SRC / "net", P4SRC / "rd", P4SRC / "tna", program.parent}
+    ):
         for path in sorted(folder.rglob("*.p[4y]")):
             digest.update(path.read_bytes())
 

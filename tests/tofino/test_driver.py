@@ -10,7 +10,7 @@ from rdctl.model import Link, PerClass
 from rdctl.targets.base import PortQueues, QueueSettings
 from rdctl.targets.tofino import driver as driver_module
 from rdctl.targets.tofino.driver import TofinoQueues
-from rdctl.targets.tofino.settings import TofinoOptions
+from rdctl.targets.tofino.settings import TofinoSettings
 
 pytestmark = pytest.mark.sde
 
@@ -29,7 +29,7 @@ def connect(switch, install):
     drivers = []
 
     def connect(ports=PORTS, device_id=0):
-        options = TofinoOptions(bfrt_port=switch.tcp_port, sde_install=install, ports=ports)
+        options = TofinoSettings(bfrt_port=switch.tcp_port, sde_install=install, ports=ports)
         drivers.append(TofinoQueues(options, "127.0.0.1:9559", device_id))
         return drivers[-1]
 

@@ -12,7 +12,7 @@ from rdctl.pipeline.p4info import FIFO_TABLES, Pipeline
 from rdctl.policies.rio.edge import Edge
 from rdctl.targets.base import BRIDGE_BYTES
 from rdctl.targets.tofino.driver import TofinoQueues
-from rdctl.targets.tofino.settings import TofinoOptions
+from rdctl.targets.tofino.settings import TofinoSettings
 from tests.tofino.compiler import interface, read_p4info
 
 
@@ -39,7 +39,7 @@ def test_tables_actions_counters_and_the_digest_are_those_of_v1model(tofino):
 
 @pytest.mark.parametrize("policy", OPTIONAL_POLICIES)
 def test_the_default_build_refuses_a_policy_that_it_lacks_and_says_how_to_add_it(tofino, policy):
-    driver = TofinoQueues(TofinoOptions(), "127.0.0.1:9559", 0)
+    driver = TofinoQueues(TofinoSettings(), "127.0.0.1:9559", 0)
     with pytest.raises(UserError, match=f"port 8 needs policy {policy}.*--policies={policy}"):
         Pipeline(tofino).check(SwitchPlan("s1", (Link(8, 1e9, policy),)), driver)
     with pytest.raises(UserError, match="`edge` needs policy rio"):
@@ -48,7 +48,7 @@ def test_the_default_build_refuses_a_policy_that_it_lacks_and_says_how_to_add_it
 
 def test_the_default_build_serves_16_links_in_each_pipe_and_refuses_a_17th(tofino):
     pipeline = Pipeline(tofino)
-    driver = TofinoQueues(TofinoOptions(), "127.0.0.1:9559", 0)
+    driver = TofinoQueues(TofinoSettings(), "127.0.0.1:9559", 0)
     links = [Link(128 * pipe + 4 * n, 100e9) for pipe in range(4) for n in range(16)]
     pipeline.check(SwitchPlan("s1", tuple(links)), driver)
     assert pipeline.slots == 16_384

@@ -5,11 +5,11 @@ import asyncio
 import pytest
 
 from rdctl.targets.tofino.driver import TofinoQueues
-from rdctl.targets.tofino.settings import TofinoOptions, device_port
+from rdctl.targets.tofino.settings import TofinoSettings, device_port
 
 
 def problems(**options):
-    return asyncio.run(TofinoQueues(TofinoOptions(**options), "127.0.0.1:9559", 0).check([]))
+    return asyncio.run(TofinoQueues(TofinoSettings(**options), "127.0.0.1:9559", 0).check([]))
 
 
 def test_a_missing_client_is_one_line_with_its_mend(monkeypatch, tmp_path):

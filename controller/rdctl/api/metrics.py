@@ -1,4 +1,4 @@
-"""Prometheus metrics: the figures of `rdctl show`, in base units."""
+"""Prometheus metrics: what `rdctl show` reports, in base units."""
 
 import logging
 import time
@@ -10,14 +10,15 @@ from prometheus_client import CollectorRegistry, ProcessCollector, start_http_se
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from rdctl.daemon.health import State
+from rdctl.api.status import State
+from rdctl.policies import POLICIES, SWITCH_EXTENSIONS, extension
 
 log = logging.getLogger("rdctl")
 
 Report = dict[str, Any]
 
 
-class _Figure(NamedTuple):
+class _Field(NamedTuple):
     """One key of the report as a metric. It is a counter if its name ends in _total."""
 
     key: str
@@ -27,33 +28,27 @@ class _Figure(NamedTuple):
 
 
 _SWITCH = (
-    _Figure("failures", "switch_failures_total", "Times that control of the switch was lost."),
-    _Figure("pipeline_pushes", "pipeline_pushes_total", "Times that the pipeline was loaded."),
-    _Figure("ticks", "loop_ticks_total", "Runs of the control loop; two make a period."),
-    _Figure("tick_seconds", "loop_tick_seconds_total", "Time in ticks, waiting included."),
-    _Figure("missed_periods", "loop_missed_periods_total", "Periods in which a tick was late."),
+    _Field("failures", "switch_failures_total", "Times that control of the switch was lost."),
+    _Field("pipeline_pushes", "pipeline_pushes_total", "Times that the pipeline was loaded."),
+    _Field("ticks", "loop_ticks_total", "Runs of the control loop; two make a period."),
+    _Field("tick_seconds", "loop_tick_seconds_total", "Time in ticks, waiting included."),
+    _Field("missed_periods", "loop_missed_periods_total", "Periods in which a tick was late."),
 )
 _LINK = (
-    _Figure("k", "link_k", "The intended rate of a greedy R flow over a greedy D flow's."),
-    _Figure("ratio", "link_ratio", "The measured rate of a greedy R flow over a greedy D flow's."),
-    _Figure("d_ms", "link_d_seconds", "The bound on a class D packet's wait.", 1e-3),
-    _Figure("rate_bps", "link_rate_bits_per_second", "The link's rate."),
+    _Field("k", "link_k", "The intended rate of a greedy R flow over a greedy D flow's."),
+    _Field("ratio", "link_ratio", "The measured rate of a greedy R flow over a greedy D flow's."),
+    _Field("d_ms", "link_d_seconds", "The bound on a class D packet's wait.", 1e-3),
+    _Field("rate_bps", "link_rate_bits_per_second", "The link's rate."),
 )
 _CLASS = (
-    _Figure("flows", "flows", "Active flows."),
-    _Figure("greedy_flows", "greedy_flows", "Flows that take all the rate they can get."),
-    _Figure("service_rate_bps", "service_rate_bits_per_second", "The rate given to the class."),
-    _Figure("rate_bps", "rate_bits_per_second", "The rate at which the class was forwarded."),
-    _Figure("limit_bytes", "buffer_bytes", "The limit of the class's queue."),
-    _Figure("packets", "packets_total", "Packets forwarded."),
-    _Figure("bytes", "bytes_total", "Bytes forwarded."),
-    _Figure("marks", "marks_total", "Packets marked Congestion Experienced."),
-)
-_MCP = (_Figure("code", "mcp_code", "The code of an MCP link's recent utilisation, 0 to 3."),)
-_PROFILE = (_Figure("rate_bps", "profile_rate_bits_per_second", "A service profile's rate."),)
-_TAGGED = (
-    _Figure("packets", "profile_packets_total", "Packets that a service profile tagged."),
-    _Figure("bytes", "profile_bytes_total", "Bytes that a service profile tagged."),
+    _Field("flows", "flows", "Active flows."),
+    _Field("greedy_flows", "greedy_flows", "Flows that take all the rate they can get."),
+    _Field("service_rate_bps", "service_rate_bits_per_second", "The rate given to the class."),
+    _Field("rate_bps", "rate_bits_per_second", "The rate at which the class was forwarded."),
+    _Field("limit_bytes", "buffer_bytes", "The limit of the class's queue."),
+    _Field("packets", "packets_total", "Packets forwarded."),
+    _Field("bytes", "bytes_total", "Bytes forwarded."),
+    _Field("marks", "marks_total", "Packets marked Congestion Experienced."),
 )
 _PAUSE_FACTOR = 3
 _QUANTILES = {"p50": "0.5", "p99": "0.99", "max": "1"}
@@ -64,14 +59,14 @@ def _family(name: str, text: str, labels: list[str]) -> CounterMetricFamily | Ga
     return kind(f"ratedelay_{name}", text, labels=labels)
 
 
-def _figures(
-    figures: tuple[_Figure, ...], labels: list[str], rows: list[tuple[list[str], Report]]
+def _fields(
+    fields: tuple[_Field, ...], labels: list[str], rows: list[tuple[list[str], Report]]
 ) -> Iterator[Metric]:
-    for figure in figures:
-        family = _family(figure.name, figure.help, labels)
+    for field in fields:
+        family = _family(field.name, field.help, labels)
         for values, row in rows:
-            if row[figure.key] is not None:
-                family.add_metric(values, row[figure.key] * figure.scale)
+            if row[field.key] is not None:
+                family.add_metric(values, row[field.key] * field.scale)
         yield family
 
 
@@ -83,7 +78,7 @@ def _health(report: Report) -> Iterator[Metric]:
         for state in get_args(State):
             states.add_metric([switch["name"], state], switch["state"] == state)
     yield from (config_ok, states)
-    yield from _figures(_SWITCH, ["switch"], [([s["name"]], s) for s in report["switches"]])
+    yield from _fields(_SWITCH, ["switch"], [([s["name"]], s) for s in report["switches"]])
 
 
 def _links(links: list[tuple[list[str], Report]]) -> Iterator[Metric]:
@@ -91,7 +86,7 @@ def _links(links: list[tuple[list[str], Report]]) -> Iterator[Metric]:
     for values, link in links:
         info.add_metric([*values, link["policy"]], 1)
     yield info
-    yield from _figures(_LINK, ["switch", "port"], links)
+    yield from _fields(_LINK, ["switch", "port"], links)
 
 
 def _classes(classes: list[tuple[list[str], Report]]) -> Iterator[Metric]:
@@ -104,25 +99,34 @@ def _classes(classes: list[tuple[list[str], Report]]) -> Iterator[Metric]:
         for key, wait_ms in (row["wait_ms"] or {}).items():
             waits.add_metric([*values, _QUANTILES[key]], wait_ms / 1e3)
     yield from (drops, waits)
-    yield from _figures(_CLASS, labels, classes)
+    yield from _fields(_CLASS, labels, classes)
 
 
-def _codes(links: list[tuple[list[str], Report]]) -> Iterator[Metric]:
-    periods = _family(
-        "mcp_periods_total", "MCP periods that had each code.", ["switch", "port", "code"]
-    )
-    for values, row in links:
-        for code, count in enumerate(row["periods"]):
-            periods.add_metric([*values, str(code)], count)
-    yield periods
-    yield from _figures(_MCP, ["switch", "port"], links)
+def _own(
+    metric: extension.Metric, labels: list[str], rows: list[tuple[list[str], Report]]
+) -> Metric:
+    """A metric that an extension derives from its status."""
+    family = _family(metric.name, metric.help, [*labels, *metric.labels])
+    for values, row in rows:
+        for more, value in metric.samples(row):
+            if value is not None:
+                family.add_metric([*values, *more], value)
+    return family
 
 
-def _profiles(profiles: list[Report]) -> Iterator[Metric]:
-    rows = [([profile["switch"], profile["name"]], profile) for profile in profiles]
-    tagged = [([*at, tag.upper()], row[tag]) for at, row in rows for tag in ("in", "out")]
-    yield from _figures(_PROFILE, ["switch", "profile"], rows)
-    yield from _figures(_TAGGED, ["switch", "profile", "tag"], tagged)
+def _policies(report: Report, links: list[tuple[list[str], Report]]) -> Iterator[Metric]:
+    # Policies that share an extension share its metrics, which may be declared only once.
+    rows: dict[extension.Metric, list[tuple[list[str], Report]]] = {
+        metric: [] for policy in POLICIES.values() for metric in policy.link_extension.metrics
+    }
+    for at, link in links:
+        for metric in POLICIES[link["policy"]].link_extension.metrics:
+            rows[metric].append((at, link[link["policy"]]))
+    for metric, own in rows.items():
+        yield _own(metric, ["switch", "port"], own)
+    for kind in SWITCH_EXTENSIONS.values():
+        items = [([item["switch"]], item) for item in report[kind.status_key]]
+        yield from (_own(metric, ["switch"], items) for metric in kind.metrics)
 
 
 class _ReportCollector(Collector):
@@ -143,8 +147,7 @@ class _ReportCollector(Collector):
         yield from _classes(
             [([*at, row["name"]], row) for at, link in links for row in link["classes"].values()]
         )
-        yield from _codes([(at, link["mcp"]) for at, link in links if "mcp" in link])
-        yield from _profiles(report["profiles"])
+        yield from _policies(report, links)
 
 
 class MetricsServer:

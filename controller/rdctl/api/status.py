@@ -1,52 +1,39 @@
-"""The document behind `rdctl show`, `rdctl top` and the metrics."""
+"""The parts of the JSON document behind `rdctl show`, `rdctl top` and the metrics."""
 
-import asyncio
-import os
-from dataclasses import asdict
-from typing import Any
+from dataclasses import dataclass
+from typing import Literal
 
-from rdctl.config.scope import Scope
-from rdctl.daemon.switches import Controller
-from rdctl.loop.status import ClassStatus, LinkStatus, ProfileStatus
+from rdctl.loop.status import ClassStatus, LinkStatus
 from rdctl.policies import POLICIES
+from rdctl.policies.extension import Json
 
 VERSION = 1
 
+State = Literal["connecting", "standby", "primary", "down"]
 
-async def report(controller: Controller, scope: Scope) -> dict[str, Any]:
-    """The state of the switches and links in the scope, as JSON types."""
-    scope.check(controller.plans)
-    sessions = {n: s for n, s in controller.sessions.items() if scope.switch in (None, n)}
-    switches, links, profiles = [], [], []
-    for name, session in sessions.items():
-        where = {"target": session.endpoint.target, "address": session.endpoint.address}
-        switches.append({"name": name, **where, **asdict(session.health)})
-        links += [_link(name, s) for s in session.status() if scope.holds(name, s.link.port)]
-        profiles += [
-            _profile(name, s) for s in session.profiles() if scope.holds(name, s.profile.port)
-        ]
-        # A thousand links take half a tick, which the loops cannot spare in one piece.
-        await asyncio.sleep(0)
-    return {
-        "version": VERSION,
-        "pid": os.getpid(),
-        "config": str(controller.path),
-        "config_ok": controller.config_ok,
-        "switches": switches,
-        "links": links,
-        "profiles": profiles,
-    }
+
+@dataclass
+class Health:
+    """How the session with a switch is doing. Totals are since it began."""
+
+    state: State = "connecting"
+    error: str | None = None
+    failures: int = 0
+    pipeline_pushes: int = 0
+    ticks: int = 0
+    tick_seconds: float = 0.0
+    missed_periods: int = 0
 
 
 def _ms(seconds: float) -> float:
     return round(seconds * 1e3, 6)
 
 
-def _link(switch: str, status: LinkStatus) -> dict[str, Any]:
+def link_json(switch: str, status: LinkStatus) -> Json:
     link = status.link
     policy = POLICIES[link.policy]
     classes = map(_class, policy.class_names, status.classes)
-    figures = {
+    shared = {
         "switch": switch,
         "port": link.port,
         "policy": link.policy,
@@ -60,26 +47,12 @@ def _link(switch: str, status: LinkStatus) -> dict[str, Any]:
         "ratio": status.ratio,
         "classes": dict(zip("RD", classes, strict=True)),
     }
-    if options := link.options:
-        figures[link.policy] = options.model_dump(mode="json")
-    if status.mcp:
-        figures["mcp"] = asdict(status.mcp)
-    return figures
+    settings = link.settings(policy.settings).model_dump(mode="json") if policy.settings else {}
+    own = settings | status.own
+    return shared | {link.policy: own} if own else shared
 
 
-def _profile(switch: str, status: ProfileStatus) -> dict[str, Any]:
-    return {
-        "switch": switch,
-        "name": status.name,
-        "port": status.profile.port,
-        "rate_bps": status.profile.rate,
-        "tagger": status.profile.tagger,
-        "in": asdict(status.tagged_in),
-        "out": asdict(status.tagged_out),
-    }
-
-
-def _class(name: str, status: ClassStatus) -> dict[str, Any]:
+def _class(name: str, status: ClassStatus) -> Json:
     drops, waits = status.drops, status.waits
     return {
         "name": name,
@@ -92,7 +65,7 @@ def _class(name: str, status: ClassStatus) -> dict[str, Any]:
             "tail": drops.tail,
             "late": drops.late,
             "early": drops.early,
-            "flood": drops.flood,
+            "flood": drops.policed,
         },
         "service_rate_bps": round(status.service_rate_bps),
         "rate_bps": round(status.rate_bps),

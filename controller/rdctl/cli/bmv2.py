@@ -8,6 +8,7 @@ from rdctl.config.loading import prepare
 from rdctl.config.scope import Scope
 from rdctl.model import SwitchPlan
 from rdctl.targets.bmv2 import queue_loop
+from rdctl.targets.bmv2.target import TARGET
 
 
 def make_loops(path: Path, only: str | None) -> dict[str, str]:
@@ -34,9 +35,9 @@ def _switches(path: Path, only: str | None) -> list[tuple[SwitchPlan, str | None
     config = prepare(yamlfile.read(path)).config
     Scope(only).check(config.plans)
     switches = [
-        (config.plans[name], switch.netns)
+        (config.plans[name], switch.own_setting)
         for name, switch in config.switches.items()
-        if switch.target == "bmv2" and only in (None, name)
+        if switch.target == TARGET.name and only in (None, name)
     ]
     if not switches:
         raise UserError(f"{path}: queue loops are only for a switch with 'target: bmv2'")

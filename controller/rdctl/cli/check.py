@@ -5,10 +5,12 @@ from collections.abc import Awaitable
 from dataclasses import dataclass, field
 
 from rdcommon.errors import UserError
-from rdctl.config.loading import Deployment, Endpoint
+from rdctl.config.loading import Deployment
 from rdctl.daemon.attach import loaded_pipeline
 from rdctl.daemon.health import describe
+from rdctl.loop import capacity
 from rdctl.model import SwitchPlan
+from rdctl.targets.endpoint import Endpoint
 from rdctl.targets.p4runtime import Connection
 
 _DEADLINE_S = 30.0
@@ -38,7 +40,7 @@ async def _examine(endpoint: Endpoint, plan: SwitchPlan) -> Findings:
             pipeline = await loaded_pipeline(connection)
         findings.pipeline = "is loaded" if pipeline else "will be loaded by 'rdctl run'"
         if pipeline:
-            pipeline.check(plan, driver)
+            capacity.check(pipeline, plan, driver)
 
     async def check_queues() -> None:
         try:

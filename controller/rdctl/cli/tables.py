@@ -13,7 +13,6 @@ _HEADINGS = (
     *("LINK", "POLICY", "k", "RATIO", "d", "CLASS", "FLOWS", "SERVICE", "RATE", "BUFFER"),
     *("WAIT p50", "p99", "max", "DROPS tail", "late", "early", "flood", "MARKS"),
 )
-_PROFILE_HEADINGS = ("PROFILE", "TAGGER", "ENTERS", "RATE", "IN", "OUT")
 _LEFT_ALIGNED = 2
 
 
@@ -23,13 +22,14 @@ def render(report: dict[str, Any]) -> str:
     if rows := [row for link in report["links"] for row in _rows(link)]:
         lines += _table([_HEADINGS, *rows])
     lines += _notes(report["links"])
-    if profiles := report["profiles"]:
-        lines += _table([_PROFILE_HEADINGS, *map(_profile_row, profiles)])
+    lines += _extension_tables(report)
     return "\n".join(lines) or "No link is managed."
 
 
 def render_plans(plans: "Mapping[str, SwitchPlan]") -> str:
     """Each link's settings, for `rdctl check`."""
+    from rdctl.policies import POLICY_SETTINGS
+
     rows = [
         (
             f"{name}:{link.port}",
@@ -45,13 +45,13 @@ def render_plans(plans: "Mapping[str, SwitchPlan]") -> str:
     ]
     dscps = ", ".join(map(str, sorted(next(iter(plans.values())).d_dscps))) or "none"
     table = _table([("LINK", "POLICY", "RATE", "k", "d", "BUFFER", "MTU"), *rows])
-    options = [
-        f"{name}:{link.port} {link.policy}: {format_block(link.options.model_dump(mode='json'))}"
+    notes = [
+        _note(name, link.port, link.policy, link.settings(model).model_dump(mode="json"))
         for name, plan in plans.items()
         for link in plan.links
-        if link.options
+        if (model := POLICY_SETTINGS.get(link.policy))
     ]
-    return "\n".join([*table, *options, f"DSCPs in class D: {dscps}"])
+    return "\n".join([*table, *notes, f"DSCPs in class D: {dscps}"])
 
 
 def render_set(reply: dict[str, Any]) -> str:
@@ -85,17 +85,22 @@ def _notes(links: list[dict[str, Any]]) -> Iterator[str]:
     """What a policy has to show of its own."""
     for link in links:
         if own := link.get(link["policy"]):
-            yield f"{link['switch']}:{link['port']} {link['policy']}: {format_block(own)}"
+            yield _note(link["switch"], link["port"], link["policy"], own)
 
 
-def _profile_row(profile: dict[str, Any]) -> tuple[str, ...]:
-    return (
-        profile["name"],
-        profile["tagger"],
-        f"{profile['switch']}:{profile['port']}",
-        _short(format_rate, profile["rate_bps"]),
-        *(_short(format_size, profile[tag]["bytes"]) for tag in ("in", "out")),
-    )
+def _note(switch: str, port: int, policy: str, own: dict[str, Any]) -> str:
+    return f"{switch}:{port} {policy}: {format_block(own)}"
+
+
+def _extension_tables(report: dict[str, Any]) -> Iterator[str]:
+    for key, items in report.items():
+        if key not in ("switches", "links") and isinstance(items, list) and items:
+            # Importing the policies takes longer than all the rest of `rdctl show`.
+            from rdctl.policies import SWITCH_EXTENSIONS
+
+            for kind in SWITCH_EXTENSIONS.values():
+                if kind.status_key == key:
+                    yield from _table([kind.headings, *map(kind.row, items)])
 
 
 @lru_cache(maxsize=1024)
@@ -104,13 +109,13 @@ def _ms(value_ms: float) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _rounded(spell: Callable[[float, int], str], value: str) -> str:
-    return spell(float(value), 3)
+def _rounded(formatter: Callable[[float, int], str], value: str) -> str:
+    return formatter(float(value), 3)
 
 
-def _short(spell: Callable[[float, int], str], value: float) -> str:
-    """Three digits. Many links round alike, and spelling is most of a large table's time."""
-    return _rounded(spell, f"{value:.3g}")
+def _short(formatter: Callable[[float, int], str], value: float) -> str:
+    """Three digits. Many links round alike, and formatting is most of a large table's time."""
+    return _rounded(formatter, f"{value:.3g}")
 
 
 def _rows(link: dict[str, Any]) -> Iterator[tuple[str, ...]]:
@@ -121,17 +126,17 @@ def _rows(link: dict[str, Any]) -> Iterator[tuple[str, ...]]:
         "-" if link["ratio"] is None else f"{link['ratio']:.2f}",
         _ms(link["d_ms"]) if link["uses_d"] else "-",
     )
-    for figures in link["classes"].values():
-        waits = figures["wait_ms"]
+    for status in link["classes"].values():
+        waits = status["wait_ms"]
         yield (
             *lead,
-            figures["name"],
-            f"{figures['flows']:.0f}",
-            _short(format_rate, figures["service_rate_bps"]),
-            _short(format_rate, figures["rate_bps"]),
-            _short(format_size, figures["limit_bytes"]),
+            status["name"],
+            f"{status['flows']:.0f}",
+            _short(format_rate, status["service_rate_bps"]),
+            _short(format_rate, status["rate_bps"]),
+            _short(format_size, status["limit_bytes"]),
             *(map(_ms, waits.values()) if waits else "---"),
-            *map(str, figures["drops"].values()),
-            str(figures["marks"]),
+            *map(str, status["drops"].values()),
+            str(status["marks"]),
         )
         lead = ("",) * len(lead)

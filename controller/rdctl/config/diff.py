@@ -3,25 +3,19 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from pydantic import BaseModel
-
 from rdcommon.quantities import format_block, format_duration, format_rate
 from rdctl.config.links import LINK_FIELDS
 from rdctl.model import Link, SwitchPlan
+from rdctl.policies import POLICY_SETTINGS, SWITCH_EXTENSIONS
 
-
-def _spell_block(block: BaseModel) -> str:
-    return format_block(block.model_dump(mode="json"))
-
-
-_SPELLINGS: dict[str, Callable[[Any], str]] = {
+_FORMATS: dict[str, Callable[[Any], str]] = {
     "policy": str,
     "rate": format_rate,
     "k": "{:g}".format,
     "d": format_duration,
     "buffer": format_duration,
     "mtu": str,
-    **dict.fromkeys(("red", "rio", "tmd"), _spell_block),
+    **dict.fromkeys(POLICY_SETTINGS, lambda block: format_block(block.model_dump(mode="json"))),
 }
 _FIELDS = LINK_FIELDS | {"rate": "rate_bps"}
 
@@ -37,8 +31,9 @@ def differences(old: SwitchPlan, new: SwitchPlan) -> Iterator[str]:
         yield f"{new.name}:{','.join(alike)}: {change}"
     if old.forwarding != new.forwarding:
         yield f"{new.name}: new forwarding"
-    if old.edge != new.edge:
-        yield f"{new.name}: new edge settings"
+    for extension in SWITCH_EXTENSIONS.values():
+        if old.block(extension.settings) != new.block(extension.settings):
+            yield f"{new.name}: new {extension.key} settings"
     if old.d_dscps != new.d_dscps:
         yield f"{new.name}: class_d {sorted(old.d_dscps)} -> {sorted(new.d_dscps)}"
     if old.period_s != new.period_s:
@@ -50,7 +45,11 @@ def _link_change(old: Link | None, new: Link | None) -> str:
     if old is None or new is None:
         return "now managed" if new else "no longer managed"
     return ", ".join(
-        f"{key} {spell(getattr(old, field))} -> {spell(getattr(new, field))}"
-        for key, spell in _SPELLINGS.items()
-        if getattr(old, field := _FIELDS[key]) != getattr(new, field)
+        f"{key} {text(_value(old, key))} -> {text(_value(new, key))}"
+        for key, text in _FORMATS.items()
+        if _value(old, key) != _value(new, key)
     )
+
+
+def _value(link: Link, key: str) -> object:
+    return getattr(link, _FIELDS[key]) if key in _FIELDS else link.settings(POLICY_SETTINGS[key])

@@ -1,35 +1,22 @@
 """The settings of a link as files give them, and which of them can work."""
 
+from collections.abc import Mapping
 from decimal import ROUND_UP, Context
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import (
-    AfterValidator,
-    Field,
-    WithJsonSchema,
-)
+from pydantic import AfterValidator, Field, WithJsonSchema, create_model
 
 from rdcommon.errors import quoted
 from rdcommon.fields import Duration, NotBoolean, Rate
 from rdcommon.quantities import format_duration, format_rate
 from rdcommon.sections import Section
-from rdctl.model import Link
-from rdctl.policies import POLICIES, mcp
-from rdctl.policies.fifo.ramps import Ramp, RedOptions, RioOptions, TmdOptions
+from rdctl.model import Link, defaults
+from rdctl.policies import POLICIES, POLICY_SETTINGS
 
 MAX_K = 1000
 MAX_D_S = 1.0
-LINK_FIELDS = {
-    "policy": "policy",
-    "k": "k",
-    "d": "d_s",
-    "buffer": "buffer_s",
-    "mtu": "mtu_bytes",
-    "red": "red",
-    "rio": "rio",
-    "tmd": "tmd",
-}
-"""Each key of LinkOptions, and the field of Link that it sets."""
+LINK_FIELDS = {"policy": "policy", "k": "k", "d": "d_s", "buffer": "buffer_s", "mtu": "mtu_bytes"}
+"""Each key that all policies share, and the field of Link that it sets."""
 
 
 def check_policy(name: str) -> str:
@@ -57,9 +44,7 @@ Ratio = Annotated[
 ]
 
 
-class LinkOptions(Section):
-    """Settings of a link that may be inherited."""
-
+class _SharedSettings(Section):
     policy: Policy | None = None
     """How the link's two queues are run. Default: rd."""
     k: Ratio | None = None
@@ -70,21 +55,38 @@ class LinkOptions(Section):
     """Both queues together, as time at the link's rate. Default: 250ms."""
     mtu: Annotated[int, Field(ge=68, le=65535)] | None = None
     """The largest IP packet on the link, in bytes. Default: 1500."""
-    red: RedOptions | None = None
-    rio: RioOptions | None = None
-    tmd: TmdOptions | None = None
 
-    def link_fields(self) -> dict[str, Any]:
-        """The settings that are given, as arguments for Link."""
-        given = ((field, getattr(self, key)) for key, field in LINK_FIELDS.items())
-        return {field: value for field, value in given if value is not None}
+    def given(self) -> dict[str, Any]:
+        """The settings that are given, by key."""
+        values = ((key, getattr(self, key)) for key in (*LINK_FIELDS, *POLICY_SETTINGS))
+        return {key: value for key, value in values if value is not None}
 
 
-class LinkConfig(LinkOptions):
+if TYPE_CHECKING:
+    LinkSettings = _SharedSettings
+else:
+    # A policy's own settings are a block under its name.
+    LinkSettings = create_model(
+        "LinkSettings",
+        __base__=_SharedSettings,
+        __doc__="Settings of a link that may be inherited.",
+        **{name: (model | None, None) for name, model in POLICY_SETTINGS.items()},
+    )
+
+
+class LinkConfig(LinkSettings):
     """An egress port whose queues the controller manages."""
 
     rate: Rate
     """The rate at which the port sends."""
+
+
+def make_link(port: int, rate_bps: float, given: Mapping[str, Any]) -> Link:
+    """The link that has the settings given by key, and the default for each of the others."""
+    fields = {field: given[key] for key, field in LINK_FIELDS.items() if key in given}
+    blocks = (given[name] for name in POLICY_SETTINGS if name in given)
+    changed = frozenset(block for block in blocks if block != defaults(type(block)))
+    return Link(port, rate_bps, **fields, blocks=changed)
 
 
 def link_fault(link: Link) -> str | None:
@@ -100,13 +102,4 @@ def link_fault(link: Link) -> str | None:
                 f"{link.mtu_bytes}-byte packet at {format_rate(link.rate_bps)}; "
                 f"use {format_duration(least_s)} or more"
             )
-    if link.policy == "mcp" and link.rate_bps > mcp.MAX_RATE_BPS:
-        return f"mcp measures at most {format_rate(mcp.MAX_RATE_BPS)}; lower the link's rate"
-    ramps: dict[str, list[Ramp]] = {"red": [link.red], "rio": [link.rio.in_, link.rio.out]}
-    for ramp in ramps.get(link.policy, []):
-        if ramp.max > link.buffer_s:
-            return (
-                f"{link.policy}'s max = {format_duration(ramp.max)} is more than "
-                f"buffer = {format_duration(link.buffer_s)}; lower the one or raise the other"
-            )
-    return None
+    return POLICIES[link.policy].fault(link)

@@ -3,55 +3,17 @@
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
-
-import grpc
 
 from rdcommon.errors import UserError
 from rdcommon.sections import Location
 from rdcommon.yamlfile import Document
-from rdctl.config.schema import Config, SwitchConfig, Tls
-from rdctl.model import Target
+from rdctl.config.schema import Config, Tls
+from rdctl.loop import capacity
 from rdctl.pipeline import program
-from rdctl.targets.base import QueueDriver
-from rdctl.targets.tofino.settings import TofinoOptions
-
-
-@dataclass(frozen=True)
-class Endpoint:
-    """How to reach a switch, and what it is to run. A change to any of it needs a new session."""
-
-    name: str
-    target: Target
-    address: str
-    device_id: int
-    program: program.Program | None
-    """None attaches to the program that is loaded."""
-    pems: tuple[bytes, ...] = field(default=(), repr=False)
-    """For TLS the authority, then for mutual TLS the key and the certificate."""
-    netns: str | None = None
-    tofino: TofinoOptions | None = None
-
-    def credentials(self) -> grpc.ChannelCredentials | None:
-        """None for plain text."""
-        return grpc.ssl_channel_credentials(*self.pems) if self.pems else None
-
-    def new_driver(self) -> QueueDriver:
-        """The target's queue driver. Each is imported on demand, for a quick start."""
-        match self.target:
-            case "embedded":
-                from rdctl.targets.embedded.driver import EmbeddedQueues
-
-                return EmbeddedQueues(self.address, self.credentials())
-            case "bmv2":
-                from rdctl.targets.bmv2.driver import HtbQueues
-
-                return HtbQueues(self.name, self.netns)
-            case "tofino":
-                from rdctl.targets.tofino.driver import TofinoQueues
-
-                return TofinoQueues(self.tofino or TofinoOptions(), self.address, self.device_id)
+from rdctl.targets.endpoint import Endpoint
+from rdctl.targets.registry import TARGETS
 
 
 @dataclass(frozen=True)
@@ -69,28 +31,19 @@ def prepare(document: Document) -> Deployment:
     load_program = cache(program.load)
     endpoints = {}
     for name, switch in config.switches.items():
-        with _blame(document, ("switches", name, "pipeline")):
-            code = None if _attaches(switch) else load_program(switch.pipeline, switch.target)
+        target, code = TARGETS[switch.target], None
+        if switch.pipeline or target.runs_built_in:
+            with _blame(document, ("switches", name, "pipeline")):
+                code = load_program(switch.pipeline, target.device_config_suffix)
         with _blame(document, ("switches", name, "tls")):
             pems = _read_pems(switch.tls) if switch.tls else ()
         endpoints[name] = endpoint = Endpoint(
-            name,
-            switch.target,
-            switch.address,
-            switch.device,
-            code,
-            pems,
-            switch.netns,
-            switch.tofino,
+            name, target, switch.address, switch.device, code, pems, switch.own_setting
         )
         if code:
             with _blame(document, ("switches", name)):
-                code.pipeline.check(config.plans[name], endpoint.new_driver())
+                capacity.check(code.pipeline, config.plans[name], endpoint.new_driver())
     return Deployment(document, config, endpoints)
-
-
-def _attaches(switch: SwitchConfig) -> bool:
-    return switch.target == "tofino" and switch.pipeline is None
 
 
 @contextmanager

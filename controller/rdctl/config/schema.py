@@ -1,13 +1,15 @@
 """The config file's format, and the plan for each switch that follows from it."""
 
 import re
+from collections.abc import Iterator
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
+    create_model,
     field_validator,
     model_validator,
 )
@@ -18,11 +20,11 @@ from rdcommon.fields import ClassD, Duration, Name, NotBoolean, Port
 from rdcommon.quantities import format_duration
 from rdcommon.sections import LocalPath, LocatedError, Location, Section
 from rdctl.config.forwarding import ForwardingConfig
-from rdctl.config.links import LinkConfig, LinkOptions, link_fault
+from rdctl.config.links import LinkConfig, LinkSettings, link_fault, make_link
 from rdctl.config.repeats import distinct_keys, first_repeat
-from rdctl.model import D_DSCPS, Link, SwitchPlan, Target
-from rdctl.policies.rio.edge import Edge
-from rdctl.targets.tofino.settings import TofinoOptions, device_port
+from rdctl.model import D_DSCPS, SwitchPlan
+from rdctl.policies import SWITCH_EXTENSIONS
+from rdctl.targets.registry import TARGETS
 
 MIN_PERIOD_S = 0.1
 MAX_PERIOD_S = 2.0
@@ -70,26 +72,26 @@ class Tls(Section):
         return self
 
 
-class SwitchConfig(Section):
-    """One switch."""
+if TYPE_CHECKING:
+    TargetName = str
+else:
+    TargetName = Literal[*TARGETS]
 
-    target: Target
+
+class _SharedSwitchKeys(Section):
+    target: TargetName
     """What kind of switch it is."""
     address: Annotated[str, BeforeValidator(_check_address)]
     """HOST:PORT of its P4Runtime server."""
     device_id: Annotated[int, Field(ge=0, lt=1 << 64), NotBoolean] | None = None
-    """Its P4Runtime device ID. Default: 0 on tofino, otherwise 1."""
+    """Its P4Runtime device ID. Default: the usual one of its target."""
     pipeline: LocalPath | None = None
     """A directory with NAME.p4info.txtpb and NAME.json or NAME.bin. Default: the built-in
-    pipeline, or on tofino the one that is loaded."""
+    pipeline, or on a target that cannot run it, the one that is loaded."""
     tls: Tls | None = None
-    netns: Name | None = None
-    """For bmv2: the network namespace that holds its queue loops."""
-    tofino: TofinoOptions | None = None
     forwarding: ForwardingConfig | None = None
     """Leave it out when your own pipeline forwards."""
-    edge: Edge | None = None
-    defaults: LinkOptions | None = None
+    defaults: LinkSettings | None = None
     """Settings for this switch's links."""
     links: Annotated[dict[Port, LinkConfig], distinct_keys("port")] = Field(default_factory=dict)
     """The managed egress ports, by number."""
@@ -99,7 +101,19 @@ class SwitchConfig(Section):
         """The device ID, with the target's default."""
         if self.device_id is not None:
             return self.device_id
-        return 0 if self.target == "tofino" else 1
+        return TARGETS[self.target].default_device_id
+
+    @property
+    def own_setting(self) -> Any:
+        """The value of its target's own key, or None."""
+        own = TARGETS[self.target].own_key
+        return getattr(self, own.name) if own else None
+
+    @property
+    def blocks(self) -> tuple[Section, ...]:
+        """Those that it gives for policies."""
+        blocks = (getattr(self, extension.key) for extension in SWITCH_EXTENSIONS.values())
+        return tuple(block for block in blocks if block)
 
     @field_validator("tls", mode="before")
     @classmethod
@@ -110,29 +124,47 @@ class SwitchConfig(Section):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        for key, target in (("netns", "bmv2"), ("tofino", "tofino")):
-            if getattr(self, key) is not None and self.target != target:
-                raise LocatedError([key], f"is only for target {target}; remove it")
-        if self.target == "tofino":
-            self._check_tofino()
-        return self
-
-    def _check_tofino(self) -> None:
-        if self.tls:
-            raise LocatedError(["tls"], "the SDE's servers have no TLS; remove it")
-        ports: list[tuple[Location, int]] = [(("links", port), port) for port in self.links]
-        if self.forwarding:
-            ports += [
-                (("forwarding", *location), port) for location, port in self.forwarding.ports()
-            ]
-        if self.edge:
-            ports += [(("edge", "trusted"), port) for port in self.edge.trusted]
-            ports += [(("edge", "profiles", n), p.port) for n, p in self.edge.profiles.items()]
-        for location, port in ports:
+        for other in TARGETS.values():
+            own = other.own_key
+            if own and getattr(self, own.name) is not None and self.target != other.name:
+                raise LocatedError([own.name], f"is only for target {other.name}; remove it")
+        target = TARGETS[self.target]
+        if self.tls and target.tls_fault:
+            raise LocatedError(["tls"], f"{target.tls_fault}; remove it")
+        for location, port in self._ports():
             try:
-                device_port(port)
+                target.check_port(port)
             except ValueError as error:
                 raise LocatedError(location, str(error)) from None
+        return self
+
+    def _ports(self) -> Iterator[tuple[Location, int]]:
+        yield from ((("links", port), port) for port in self.links)
+        if self.forwarding:
+            yield from ((("forwarding", *at), port) for at, port in self.forwarding.ports())
+        for extension in SWITCH_EXTENSIONS.values():
+            if block := getattr(self, extension.key):
+                yield from (((extension.key, *at), port) for at, port in extension.ports(block))
+
+
+if TYPE_CHECKING:
+    SwitchConfig = _SharedSwitchKeys
+else:
+    # Targets and policies add keys of their own.
+    SwitchConfig = create_model(
+        "SwitchConfig",
+        __base__=_SharedSwitchKeys,
+        __doc__="One switch.",
+        **{
+            own.name: (own.annotation | None, Field(None, description=own.description))
+            for target in TARGETS.values()
+            if (own := target.own_key)
+        },
+        **{
+            extension.key: (extension.settings | None, None)
+            for extension in SWITCH_EXTENSIONS.values()
+        },
+    )
 
 
 class Config(Section):
@@ -140,7 +172,7 @@ class Config(Section):
 
     version: Annotated[Literal[1], BeforeValidator(_check_version)] = 1
     """The version of this format."""
-    defaults: LinkOptions | None = None
+    defaults: LinkSettings | None = None
     """Settings for every link."""
     class_d: ClassD = D_DSCPS
     """The DSCPs of class D, by name or number."""
@@ -176,18 +208,18 @@ class Config(Section):
     def _plan(self, name: str) -> SwitchPlan:
         switch = self.switches[name]
         inherited: dict[str, Any] = {}
-        for options in (self.defaults, switch.defaults):
-            inherited |= options.link_fields() if options else {}
+        for settings in (self.defaults, switch.defaults):
+            inherited |= settings.given() if settings else {}
         return SwitchPlan(
             name=name,
             links=tuple(
-                Link(port, link.rate, **inherited | link.link_fields())
+                make_link(port, link.rate, inherited | link.given())
                 for port, link in sorted(switch.links.items())
             ),
             forwarding=switch.forwarding.plan() if switch.forwarding else None,
             d_dscps=frozenset(self.class_d),
             period_s=self.period,
-            edge=switch.edge,
+            blocks=switch.blocks,
         )
 
 

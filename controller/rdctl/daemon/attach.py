@@ -3,7 +3,7 @@
 from finsy.proto import p4r
 
 from rdcommon.errors import UserError
-from rdctl.pipeline.p4info import Pipeline
+from rdctl.pipeline.p4info import Pipeline, version_fault
 from rdctl.pipeline.program import Program
 from rdctl.targets.p4runtime import Connection
 
@@ -24,6 +24,11 @@ async def loaded_pipeline(connection: Connection, *, replace: bool = False) -> P
         return Pipeline(loaded.p4info)
     if loaded is not None and await _is_same(connection, loaded, program):
         return program.pipeline
+    if not replace and loaded is not None and (fault := version_fault(loaded.p4info)):
+        raise UserError(
+            f"its pipeline is {fault}load this release's with 'rdctl run --replace-pipeline', "
+            "which interrupts forwarding"
+        )
     if not replace and (loaded is not None or await _runs_unseen_program(connection)):
         raise UserError(
             "it runs a different P4 program, which loading ours would wipe; "
@@ -45,13 +50,7 @@ async def _is_same(
 
 
 async def _runs_unseen_program(connection: Connection) -> bool:
-    """The SDE's P4Runtime server does not know of a program that bf_switchd was started with."""
-    if connection.endpoint.target != "tofino":
-        return False
-    from rdctl.targets.tofino.driver import TofinoQueues
-
     driver = connection.endpoint.new_driver()
-    assert isinstance(driver, TofinoQueues)
     try:
         return await driver.running_program() is not None
     finally:

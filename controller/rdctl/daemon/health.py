@@ -3,32 +3,16 @@
 import logging
 import math
 import time
-from dataclasses import dataclass
-from typing import Literal
 
 from rdcommon.errors import UserError
+from rdctl.api.status import Health, State
 
 log = logging.getLogger("rdctl")
-
-State = Literal["connecting", "standby", "primary", "down"]
 
 FIRST_RETRY_S = 0.05
 _EAGER_S = 3.0
 _RETRY_S = 0.25
 _REFUSED_RETRY_S = 1.0
-
-
-@dataclass
-class Health:
-    """How a session is doing. Totals are since it began."""
-
-    state: State = "connecting"
-    error: str | None = None
-    failures: int = 0
-    pipeline_pushes: int = 0
-    ticks: int = 0
-    tick_seconds: float = 0.0
-    missed_periods: int = 0
 
 
 def describe(error: Exception) -> str:

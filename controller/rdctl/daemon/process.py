@@ -13,10 +13,10 @@ from rdcommon import yamlfile
 from rdcommon.errors import UserError, quoted
 from rdctl.api import client, server
 from rdctl.api.metrics import MetricsServer
-from rdctl.api.status import report
 from rdctl.config.change import Change
 from rdctl.config.loading import Deployment, prepare
 from rdctl.config.scope import Scope
+from rdctl.daemon.report import report
 from rdctl.daemon.switches import Controller
 
 log = logging.getLogger("rdctl")

@@ -11,14 +11,16 @@ from finsy.proto import U128, p4r, rpc_code
 from rdcommon.errors import UserError
 from rdcommon.quantities import counted
 from rdctl.config.diff import differences
-from rdctl.config.loading import Endpoint
 from rdctl.daemon.attach import loaded_pipeline
 from rdctl.daemon.election import Candidate, is_rdctl
 from rdctl.daemon.health import FIRST_RETRY_S, Monitor
-from rdctl.loop.status import LinkStatus, ProfileStatus
+from rdctl.loop import capacity
+from rdctl.loop.status import LinkStatus
 from rdctl.loop.switch import ControlLoop
 from rdctl.model import SwitchPlan
 from rdctl.pipeline.p4info import Pipeline
+from rdctl.policies.extension import Json
+from rdctl.targets.endpoint import Endpoint
 from rdctl.targets.p4runtime import CallError, Connection
 
 log = logging.getLogger("rdctl")
@@ -65,9 +67,9 @@ class Session:
         """Its links, while this controller runs them."""
         return self._loop.status() if self._loop else []
 
-    def profiles(self) -> list[ProfileStatus]:
-        """Its service profiles, while this controller runs them."""
-        return self._loop.profiles() if self._loop else []
+    def extension_status(self) -> dict[str, list[Json]]:
+        """What policies have to show of the whole switch, while this controller runs it."""
+        return self._loop.extension_status() if self._loop else {}
 
     @property
     def is_surely_primary(self) -> bool:
@@ -77,7 +79,7 @@ class Session:
     def check(self, plan: SwitchPlan) -> None:
         """Raise UserError if the switch's pipeline, as far as it is known, cannot hold the plan."""
         if self._pipeline:
-            self._pipeline.check(plan, self.endpoint.new_driver())
+            capacity.check(self._pipeline, plan, self.endpoint.new_driver())
 
     async def check_new_ports(self, plan: SwitchPlan) -> None:
         """Raise UserError if the switch lacks a port that the plan adds, and so would fail."""

@@ -1,61 +1,68 @@
 """Turns one link's raw counters into its load and its totals."""
 
 from collections import deque
-from collections.abc import Sequence
-from operator import sub
+from collections.abc import Hashable, Mapping
 from typing import NamedTuple
 
-from rdctl.loop.flows import WINDOW_EPOCHS, FlowWindow
-from rdctl.loop.status import Codes
-from rdctl.model import PerClass
-from rdctl.pipeline.counters import Extras, code_cells, signal_cells
+from rdctl.loop.flows import FlowWindow
+from rdctl.model import CLASSES, PerClass
+from rdctl.pipeline.counters import GRADES, MAX_AGE, VECTORS, Fate, Vector
 from rdctl.pipeline.histogram import BUCKETS, Percentiles, percentiles
-from rdctl.pipeline.placement import GREEDY_SLOT_RATIO
+from rdctl.pipeline.placement import Placement
+from rdctl.pipeline.reading import Counts, growth
 from rdctl.policies.base import IDLE, Load
 from rdctl.targets.base import Traits
 
 # What is shown to people is averaged over this many periods.
 SHOWN_PERIODS = 5
 
+_AGES = {
+    (vector, number): [(vector, number, age) for age in range(1, MAX_AGE + 1)]
+    for vector in VECTORS
+    for number in CLASSES
+}
+_BUCKETS = [[(number, bucket) for bucket in range(BUCKETS)] for number in CLASSES]
+
 
 class Totals(NamedTuple):
     packets: int
     bytes: int
-    marks: int = 0
-    early: int = 0
-    late: int = 0
-    flood: int = 0
+    marks: int
+    early: int
+    late: int
+    policed: int
 
 
 class _Histogram(NamedTuple):
     read_at_s: float
-    counts: Sequence[int]
+    counts: Counts
 
 
-def growth(now: Sequence[int], before: Sequence[int]) -> Sequence[int]:
-    """A counter that went down has wrapped or been reset, and has grown by at least its value."""
-    steps = list(map(sub, now, before))
-    if min(steps) >= 0:
-        return steps
-    return [step if step >= 0 else value for step, value in zip(steps, now, strict=True)]
+def _sum(counts: Counts, number: int, *fates: Fate) -> int:
+    """A fate that the link is not read for counts as none."""
+    return sum([counts.get((number, fate), 0) for fate in fates])
 
 
-class LinkMeter:
-    """Cells come in the orders that rdctl.p4.counters gives. A first reading is only a baseline."""
+class LinkCounts:
+    """Cells have the names of rdctl.pipeline.counters. A first reading is only a baseline."""
 
-    def __init__(self, slots: int, traits: Traits, extras: Extras | None = None) -> None:
-        self._signals_both = extras is signal_cells
-        self._counts_codes = extras is code_cells
-        self._code: int | None = None
+    def __init__(self, placement: Placement, traits: Traits) -> None:
         self._traits = traits
-        self._vectors = [FlowWindow(slots // n) for n in (1, 1, *[GREEDY_SLOT_RATIO] * 2)]
-        self._ages: dict[int, Sequence[int]] = {}
-        self._packets: Sequence[int] = []
-        self._bytes: Sequence[int] = []
+        slots: Mapping[Vector, int] = {
+            "flows": placement.slots,
+            "greedy_flows": placement.greedy_slots,
+        }
+        self._windows = {name: FlowWindow(slots[name[0]]) for name in _AGES}
+        self._ages: dict[int, Counts] = {}
+        self._bytes: Counts = {}
         self._read_at_s = 0.0
         self._waits: deque[_Histogram] = deque(maxlen=SHOWN_PERIODS + 1)
-        self._offered: Sequence[int] = []
+        self._offered: Counts = {}
         self._tail_loss = PerClass(0.0, 0.0)
+        self.packets: Counts = {}
+        """Each cell's total."""
+        self.new_packets: Counts = {}
+        """What each cell counted in the last period."""
         self.tail_drops = PerClass(0, 0)
         self.wait_buckets: PerClass[Percentiles | None] = PerClass(None, None)
         self.loads: deque[PerClass[Load]] = deque(maxlen=SHOWN_PERIODS)
@@ -64,69 +71,76 @@ class LinkMeter:
     def load(self) -> PerClass[Load]:
         return self.loads[-1] if self.loads else IDLE
 
-    def add_epoch(self, parity: int, now: Sequence[int]) -> None:
+    def add_epoch(self, parity: int, ages: Counts) -> None:
         if before := self._ages.get(parity):
-            steps = growth(now, before)
-            for number, vector in enumerate(self._vectors):
-                vector.add(steps[number * WINDOW_EPOCHS : (number + 1) * WINDOW_EPOCHS])
-        self._ages[parity] = now
+            new = growth(ages, before)
+            for name, window in self._windows.items():
+                window.add([new[age] for age in _AGES[name]])
+        self._ages[parity] = ages
 
     def forget_epochs(self) -> None:
-        for vector in self._vectors:
-            vector.clear()
+        for window in self._windows.values():
+            window.clear()
 
-    def add_period(self, now_s: float, packets: Sequence[int], counted: Sequence[int]) -> None:
-        if self._packets and now_s > self._read_at_s:
-            steps = growth(packets, self._packets)
+    def add_period(self, now_s: float, packets: Counts, counted_bytes: Counts) -> None:
+        if self.packets and now_s > self._read_at_s:
+            self.new_packets = growth(packets, self.packets)
             extra = self._traits.wire_overhead_bytes - self._traits.counted_overhead_bytes
             to_bps = 8 / (now_s - self._read_at_s)
-            bps = [
-                max(size + extra * count, 0) * to_bps
-                for size, count in zip(growth(counted, self._bytes), steps, strict=True)
-            ]
-            flows, greedy = self.flows(), self.greedy_flows()
-            loss, dropped, signalled = self._tail_loss, bps[7] + bps[8], bps[6] + bps[7]
-            r = Load(flows.R, greedy.R, bps[0], bps[1], bps[2], tail_loss=loss.R)
-            d = Load(flows.D, greedy.D, bps[3], bps[4], bps[5], dropped, signalled, loss.D)
-            if self._signals_both:
-                r = r._replace(dropped_bps=bps[11], signalled_bps=bps[10] + bps[11])
-            elif self._counts_codes:
-                self._code = max((code for code in range(4) if steps[10 + code]), default=None)
-            self.loads.append(PerClass(r, d))
-        self._packets, self._bytes, self._read_at_s = packets, counted, now_s
+            bps = {
+                name: max(size + extra * self.new_packets[name], 0) * to_bps
+                for name, size in growth(counted_bytes, self._bytes).items()
+            }
+            self.loads.append(PerClass(*[self._load(number, bps) for number in CLASSES]))
+        self.packets, self._bytes, self._read_at_s = packets, counted_bytes, now_s
+
+    def _load(self, number: int, bps: Mapping[Hashable, float]) -> Load:
+        early_bps = bps.get((number, "early"), 0.0)
+        return Load(
+            flows=self.flows(number),
+            greedy_flows=self.greedy_flows(number),
+            light_bps=bps[number, "light"],
+            young_bps=bps[number, "young"],
+            greedy_bps=bps[number, "greedy"],
+            dropped_bps=early_bps + bps.get((number, "late"), 0.0),
+            signalled_bps=bps.get((number, "marked"), 0.0) + early_bps,
+            tail_loss=self._tail_loss[number],
+        )
 
     def add_tail_drops(self, drops: PerClass[int]) -> None:
-        packets = self._packets
-        offered = [*drops, sum(packets[:3]), sum(packets[3:6]) + sum(packets[7:9])]
+        offered: dict[Hashable, int] = {}
+        for number in CLASSES:
+            offered[number, "refused"] = drops[number]
+            offered[number, "queued"] = _sum(self.packets, number, *GRADES, "early", "late")
         if self._offered:
-            lost_r, lost_d, r, d = growth(offered, self._offered)
-            self._tail_loss = PerClass(lost_r / max(lost_r + r, 1), lost_d / max(lost_d + d, 1))
+            new = growth(offered, self._offered)
+            self._tail_loss = PerClass(
+                *(new[n, "refused"] / max(new[n, "refused"] + new[n, "queued"], 1) for n in CLASSES)
+            )
         self._offered, self.tail_drops = offered, drops
 
-    def add_waits(self, now_s: float, span_s: float, counts: Sequence[int]) -> None:
+    def add_waits(self, now_s: float, span_s: float, counts: Counts) -> None:
         """Keep the readings of the last `span_s`, and always two."""
         self._waits.append(_Histogram(now_s, counts))
         while len(self._waits) > 2 and now_s - self._waits[1].read_at_s >= span_s:
             self._waits.popleft()
         recent = growth(counts, self._waits[0].counts)
-        self.wait_buckets = PerClass(percentiles(recent[:BUCKETS]), percentiles(recent[BUCKETS:]))
+        self.wait_buckets = PerClass(*(percentiles([recent[b] for b in own]) for own in _BUCKETS))
 
-    def flows(self) -> PerClass[float]:
-        return PerClass(self._vectors[0].seen(), self._vectors[1].seen())
+    def flows(self, number: int) -> float:
+        return self._windows["flows", number].seen()
 
-    def greedy_flows(self) -> PerClass[float]:
-        return PerClass(self._vectors[2].live(), self._vectors[3].live())
+    def greedy_flows(self, number: int) -> float:
+        return self._windows["greedy_flows", number].live()
 
-    def totals(self) -> PerClass[Totals]:
-        def sent(cells: slice) -> tuple[int, int]:
-            packets = sum(self._packets[cells])
-            return packets, sum(self._bytes[cells]) - packets * self._traits.counted_overhead_bytes
-
-        r, d = Totals(*sent(slice(3))), Totals(*sent(slice(3, 6)), *self._packets[6:10])
-        if self._signals_both:
-            marks, early, r_shed, d_shed = self._packets[10:]
-            r, d = r._replace(marks=marks, early=early + r_shed), d._replace(early=d.early + d_shed)
-        return PerClass(r, d)
-
-    def codes(self) -> Codes | None:
-        return Codes(self._code, tuple(self._packets[10:])) if self._counts_codes else None
+    def totals(self, number: int) -> Totals:
+        packets = _sum(self.packets, number, *GRADES)
+        return Totals(
+            packets=packets,
+            bytes=_sum(self._bytes, number, *GRADES)
+            - packets * self._traits.counted_overhead_bytes,
+            marks=_sum(self.packets, number, "marked"),
+            early=_sum(self.packets, number, "early", "early_in_ingress"),
+            late=_sum(self.packets, number, "late"),
+            policed=_sum(self.packets, number, "policed"),
+        )

@@ -4,76 +4,85 @@ import math
 from collections.abc import Iterable
 from functools import lru_cache
 
-from rdctl.model import Link
-from rdctl.pipeline.entries import Action, Entries, Key
-from rdctl.pipeline.placement import Placement
+from rdctl.model import CLASSES, Link, PerClass
+from rdctl.pipeline.constants import P4, UNLIMITED
+from rdctl.pipeline.entries import Action, Entries, Key, action, key, saturated
 from rdctl.policies.base import Curve, Decision, FlowLimits, VirtualQueue
+from rdctl.policies.extension import Site
 from rdctl.targets.base import Traits
 
-UNLIMITED = 0xFFFFFFFF
-
-# As in meter_flows.p4.
-WINDOW_TICKS = 1 << 18
-BURST_TICKS = 1 << 13
-# A window holds whole frames, so a limit of only a few would catch flows by chance.
+WINDOW_TICKS = 1 << P4["RD_WINDOW_BITS"]
+BURST_TICKS = 1 << P4["RD_BURST_BITS"]
+SHORTEST_LEAK_TICKS = 1 << P4["RD_LEAK_BITS"]
+RANDOM_MASK = (1 << P4["RD_RANDOM_BITS"]) - 1
+# A window holds whole frames, so a limit of only a few would catch flows by accident.
 MIN_HEAVY_FRAMES = 2
-MIN_FLOOD_FRAMES = 32
-
-# As in virtual_queue.p4.
-SHORTEST_LEAK_TICKS = 1 << 6
+MIN_POLICED_FRAMES = 32
 
 
 def class_entries(dscps: Iterable[int], traits: Traits) -> Entries:
-    action = Action("rd_class_d", (traits.d_queue_id,))
-    return {Key("rd_classes", (dscp,)): action for dscp in dscps}
+    class_d = action("rd_class_d", queue=traits.d_queue_id)
+    return {key("rd_classes", dscp=dscp): class_d for dscp in dscps}
 
 
 @lru_cache(maxsize=1024)
-def queue_entries(port: int, place: Placement, deadline_s: float | None, tick_s: float) -> Entries:
-    # Both ends of a wait are rounded down to a tick, so it may be almost one more than it reads.
-    deadline = UNLIMITED if deadline_s is None else word(round(deadline_s / tick_s, 6) - 1)
+def queue_entries(site: Site, deadline_s: float | None) -> Entries:
+    deadlines = PerClass(R=UNLIMITED, D=UNLIMITED)
+    if deadline_s is not None:
+        # Both ends of a wait are rounded down to a tick, so it may be almost a tick longer.
+        deadlines = deadlines._replace(D=saturated(round(deadline_s / site.traits.tick_s, 6) - 1))
+    placement = site.placement
     return {
-        Key("rd_queues", (port, number)): Action(
+        key("rd_queues", port=site.port, traffic_class=number): action(
             "rd_serve",
-            (place.queue(number), place.first_slot + number * place.slots, place.slots - 1, limit),
+            queue=placement.queue(number),
+            base=placement.first_slot + number * placement.slots,
+            mask=placement.slots - 1,
+            deadline=deadlines[number],
         )
-        for number, limit in enumerate((UNLIMITED, deadline))
+        for number in CLASSES
     }
 
 
 def link_numbers(installed: Entries) -> dict[int, int]:
     """The number that each port has on the switch now."""
     return {
-        key.match[0]: action.params[0] // 2
-        for key, action in installed.items()
-        if key.table == "rd_queues" and isinstance(key.match[0], int)
+        entry.exact("port"): serve.param("queue") // len(CLASSES)
+        for entry, serve in installed.items()
+        if entry.table == "rd_queues"
     }
 
 
-def pacing_keys(port: int, entry_port: int) -> tuple[Key, Key]:
-    return Key("rd_admission", (entry_port,)), Key("rd_virtual_queues", (port,))
+@lru_cache(maxsize=1024)
+def share_keys(site: Site) -> tuple[Key, Key]:
+    return key("rd_admission", port=site.entry_port), key("rd_virtual_queues", port=site.port)
 
 
-def pacing_entries(
-    link: Link, entry_port: int, place: Placement, decision: Decision, traits: Traits
-) -> Entries:
+def share_entries(link: Link, site: Site, decision: Decision) -> Entries:
     """The entries that follow the load."""
-    admission, virtual_queue = pacing_keys(link.port, entry_port)
+    admission, virtual_queue = share_keys(site)
     entries = {}
     if decision.one_queue:
-        entries[admission] = Action("rd_one_queue")
+        entries[admission] = action("rd_one_queue")
     elif decision.limits:
-        entries[admission] = _limit(link, decision.limits, traits.tick_s)
+        entries[admission] = _limit(link, decision.limits, site.traits.tick_s)
     if decision.virtual_queue:
-        entries[virtual_queue] = _pace(link, place, decision.virtual_queue, traits)
+        entries[virtual_queue] = _virtual_queue(link, site, decision.virtual_queue)
     return entries
 
 
-def curve_entries(port: int, curve: Curve, tick_s: float) -> Entries:
-    """A roll whose top n bits are zero has chance 2^-n. The rarest match wins."""
+def curve_entries(site: Site, curve: Curve) -> Entries:
+    """A random number has its top n bits zero with probability 2^-n. The rarest match wins."""
     return {
-        Key("rd_curves", (port, (0, 0xFFFF ^ (0xFFFF >> bits))), priority=bits + 1): Action(
-            "rd_tolerate", (word(wait_s / tick_s), word(backlog_bytes))
+        key(
+            "rd_curves",
+            port=site.port,
+            random_number=(0, RANDOM_MASK ^ (RANDOM_MASK >> bits)),
+            priority=bits + 1,
+        ): action(
+            "rd_set_thresholds",
+            wait_ticks=saturated(wait_s / site.traits.tick_s),
+            backlog_bytes=saturated(backlog_bytes),
         )
         for bits, wait_s, backlog_bytes in curve
     }
@@ -82,30 +91,29 @@ def curve_entries(port: int, curve: Curve, tick_s: float) -> Entries:
 def _limit(link: Link, limits: FlowLimits, tick_s: float) -> Action:
     window_s = WINDOW_TICKS * tick_s
     heavy = max(limits.heavy_bps * window_s / 8, MIN_HEAVY_FRAMES * link.mtu_bytes)
-    flood = max(limits.flood_bps * window_s / 8, MIN_FLOOD_FRAMES * link.frame_bytes)
+    police = max(limits.police_bps * window_s / 8, MIN_POLICED_FRAMES * link.frame_bytes)
     # The frame that crosses a limit still passes, which adds half a frame on average.
-    burst = flood * BURST_TICKS / WINDOW_TICKS - link.frame_bytes / 2
-    return Action("rd_limit", (_coarse(heavy), _coarse(flood), _coarse(burst)))
+    burst = police * BURST_TICKS / WINDOW_TICKS - link.frame_bytes / 2
+    return action("rd_limit", heavy=_coarse(heavy), police=_coarse(police), burst=_coarse(burst))
 
 
-def _pace(link: Link, place: Placement, queue: VirtualQueue, traits: Traits) -> Action:
-    """Leak at the shortest power-of-two interval that takes off more than a frame."""
-    shortest_leak_bytes = max(queue.rate_bps, 1) * SHORTEST_LEAK_TICKS * traits.tick_s / 8
-    frame_bytes = link.tagged_frame_bytes + traits.counted_overhead_bytes
+def _virtual_queue(link: Link, site: Site, queue: VirtualQueue) -> Action:
+    """It leaks at the shortest power-of-two interval that takes off more than a frame."""
+    shortest_leak_bytes = max(queue.rate_bps, 1) * SHORTEST_LEAK_TICKS * site.traits.tick_s / 8
+    frame_bytes = link.tagged_frame_bytes + site.traits.counted_overhead_bytes
     shift = min(max(math.ceil(math.log2(frame_bytes / shortest_leak_bytes)), 0), 15)
-    mask = 0xFFFF >> shift << shift
-    leak_bytes = word(shortest_leak_bytes * (1 << shift))
-    depth_bytes = word(queue.depth_bytes)
-    return Action("rd_pace", (place.number, mask, leak_bytes, depth_bytes, int(queue.strict)))
-
-
-def word(value: float) -> int:
-    """Short of UNLIMITED by more than a frame, so that adding one cannot wrap."""
-    return int(min(max(value, 0), UNLIMITED >> 1))
+    return action(
+        "rd_set_virtual_queue",
+        link=site.placement.number,
+        tick_mask=0xFFFF >> shift << shift,
+        leak=saturated(shortest_leak_bytes * (1 << shift)),
+        depth=saturated(queue.depth_bytes),
+        strict=int(queue.strict),
+    )
 
 
 def _coarse(value: float) -> int:
     """Five significant bits, so that a limit is not rewritten for every ripple in the load."""
-    whole = word(value)
+    whole = saturated(value)
     shift = max(whole.bit_length() - 5, 0)
     return whole >> shift << shift

@@ -9,7 +9,9 @@ import math
 from collections import deque
 from collections.abc import Sequence
 
-WINDOW_EPOCHS = 5
+from rdctl.pipeline.counters import MAX_AGE
+
+WINDOW_EPOCHS = MAX_AGE
 # Live flows are averaged over fewer epochs, so that a change shows sooner.
 LIVE_EPOCHS = 4
 

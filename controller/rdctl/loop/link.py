@@ -3,54 +3,57 @@
 from typing import Any
 
 from rdctl.loop import entries
-from rdctl.loop.counts import LinkMeter
+from rdctl.loop.counts import LinkCounts
 from rdctl.loop.status import ClassStatus, Drops, LinkStatus
-from rdctl.model import Link, PerClass
-from rdctl.pipeline import histogram
+from rdctl.model import CLASSES, Link, PerClass
+from rdctl.pipeline import counters, histogram
 from rdctl.pipeline.entries import Entries
 from rdctl.pipeline.placement import Placement
 from rdctl.pipeline.tables import Tables
 from rdctl.policies import POLICIES
-from rdctl.policies.base import IDLE, Curve, Load, Partitions, Red
-from rdctl.policies.fifo import entries as fifo_entries
-from rdctl.policies.fifo import shedding
+from rdctl.policies.base import IDLE, Curve, Load
+from rdctl.policies.extension import Site
 from rdctl.targets.base import PortQueues, QueueDriver
 
 # If the drops stop, the link runs too fast by what was allowed for them until the average falls.
 MAX_DISCARD_PART = 0.08
 DISCARD_GAIN = 0.3
 
-NO_SHEDDING = PerClass(shedding.Shedding(), shedding.Shedding())
-
 
 class ManagedLink:
-    def __init__(self, link: Link, place: Placement, driver: QueueDriver, tables: Tables) -> None:
+    def __init__(
+        self, link: Link, placement: Placement, driver: QueueDriver, tables: Tables
+    ) -> None:
         self.link = link
-        self._place = place
+        entry_port = driver.entry_port(link.port, managed=True)
+        self.site = Site(link.port, entry_port, placement, driver.traits)
         self._driver = driver
         self._tables = tables
-        self._entry_port = driver.entry_port(link.port, managed=True)
+        self._extension = POLICIES[link.policy].link_extension(self.site)
         self._load = IDLE
         self._discard_bps = 0.0
-        self._shedding = NO_SHEDDING
         self._wanted_curve: Curve | None = None
         self._last_state: Any = None
         self._decide()
 
-    def advance(self, load: PerClass[Load]) -> None:
+    def cells(self) -> counters.Cells:
+        """What to read each period."""
+        common = counters.traffic_cells(self.site.placement, self.site.entry_port)
+        return {**common, **self._extension.cells()}
+
+    def advance(self, counts: LinkCounts) -> None:
         """Decide for the next period."""
-        self._load, self._last_state = load, self._state
-        if self._driver.traits.drops_take_link_time:
-            dropped_bps = load.R.dropped_bps + load.D.dropped_bps
+        self._load, self._last_state = counts.load, self._state
+        if self.site.traits.drops_take_link_time:
+            dropped_bps = self._load.R.dropped_bps + self._load.D.dropped_bps
             self._discard_bps += DISCARD_GAIN * (dropped_bps - self._discard_bps)
-            if isinstance(self._decision.fifo, Red | Partitions):
-                self._shedding = shedding.advance(self._shedding, load, self.link.rate_bps)
+        self._extension.advance(self.link, self._load, counts.new_packets)
         self._decide()
 
     def change(self, link: Link) -> None:
-        """Decide this period again, with new settings."""
+        """Decide this period again, with new settings. A new policy has the same extension."""
         if link.policy != self.link.policy:
-            self._last_state, self._shedding = None, NO_SHEDDING
+            self._last_state = None
         self.link = link
         self._decide()
 
@@ -60,66 +63,53 @@ class ManagedLink:
 
     def want_entries(self) -> None:
         """All but the curve."""
-        pacing = entries.pacing_entries(
-            self.link, self._entry_port, self._place, self._decision, self._driver.traits
-        )
-        self._want("queues", self._queue_entries())
-        self._want("pacing", pacing)
-        self._want("fifo", self._fifo_entries())
+        self._want("queues", entries.queue_entries(self.site, self._decision.deadline_s))
+        self._want("shares", entries.share_entries(self.link, self.site, self._decision))
+        self._want("own", self._extension.entries(self.link, self._decision))
 
     def want_curve(self) -> None:
         self._wanted_curve = self._decision.curve
-        self._want("curve", self._curve_entries())
+        self._want("curve", entries.curve_entries(self.site, self._decision.curve))
 
     def adopt(self) -> bool:
-        """Keep what the switch holds for this link, if it has the right place and deadline."""
+        """Keep what the switch holds for this link, if it has the right placement and deadline."""
         installed = self._tables.installed
-        fifo = self._fifo_entries()
-        if not (
-            self._queue_entries().items() <= installed.items() and fifo.keys() <= installed.keys()
-        ):
+        queues = entries.queue_entries(self.site, self._decision.deadline_s)
+        own = self._extension.entries(self.link, self._decision)
+        if not (queues.items() <= installed.items() and own.keys() <= installed.keys()):
             return False
         for group, keys in (
-            ("queues", self._queue_entries()),
-            ("pacing", entries.pacing_keys(self.link.port, self._entry_port)),
-            ("fifo", fifo),
-            ("curve", self._curve_entries()),
+            ("queues", queues),
+            ("shares", entries.share_keys(self.site)),
+            ("own", own),
+            ("curve", entries.curve_entries(self.site, self._decision.curve)),
         ):
             self._want(group, {key: installed[key] for key in keys if key in installed})
         return True
 
-    def status(self, meter: LinkMeter) -> LinkStatus:
-        flows, totals, waits = meter.flows(), meter.totals(), meter.wait_buckets
-        greedy_flows, deadlines = meter.greedy_flows(), (None, self._decision.deadline_s)
-        classes, flow_bps = [], []
-        fifo = self._decision.fifo
-        limits = (
-            fifo.limits_bytes
-            if isinstance(fifo, Partitions)
-            else [queue.limit_bytes for queue in self._decision.queues]
+    def status(self, counts: LinkCounts) -> LinkStatus:
+        loads = [[load[number] for load in counts.loads or [IDLE]] for number in CLASSES]
+        classes = PerClass(*[self._class_status(counts, n, loads[n]) for n in CLASSES])
+        r_bps, d_bps = (_flow_rate_bps(own, graded=bool(self._decision.limits)) for own in loads)
+        ratio = r_bps / d_bps if r_bps and d_bps else None
+        return LinkStatus(self.link, classes, ratio, self._extension.status(counts.packets))
+
+    def _class_status(self, counts: LinkCounts, number: int, loads: list[Load]) -> ClassStatus:
+        decision, totals = self._decision, counts.totals(number)
+        limits_bytes = decision.class_limits_bytes or [q.limit_bytes for q in decision.queues]
+        deadline_s = PerClass(R=None, D=decision.deadline_s)[number]
+        return ClassStatus(
+            flows=counts.flows(number),
+            greedy_flows=counts.greedy_flows(number),
+            packets=totals.packets,
+            bytes=totals.bytes,
+            marks=totals.marks,
+            drops=Drops(counts.tail_drops[number], totals.late, totals.early, totals.policed),
+            service_rate_bps=decision.service_bps[number],
+            rate_bps=sum([load.sent_bps for load in loads]) / len(loads),
+            limit_bytes=limits_bytes[number],
+            waits=histogram.waits(counts.wait_buckets[number], self.site.traits.tick_s, deadline_s),
         )
-        for number in (0, 1):
-            loads = [load[number] for load in meter.loads or [IDLE]]
-            own = totals[number]
-            classes.append(
-                ClassStatus(
-                    flows=flows[number],
-                    greedy_flows=greedy_flows[number],
-                    packets=own.packets,
-                    bytes=own.bytes,
-                    marks=own.marks,
-                    drops=Drops(meter.tail_drops[number], own.late, own.early, own.flood),
-                    service_rate_bps=self._decision.service_bps[number],
-                    rate_bps=sum([load.sent_bps for load in loads]) / len(loads),
-                    limit_bytes=limits[number],
-                    waits=histogram.waits(
-                        waits[number], self._driver.traits.tick_s, deadlines[number]
-                    ),
-                )
-            )
-            flow_bps.append(_flow_rate_bps(loads, graded=self._decision.limits is not None))
-        ratio = flow_bps[0] / flow_bps[1] if all(flow_bps) else None
-        return LinkStatus(self.link, PerClass(*classes), ratio, meter.codes())
 
     def _decide(self) -> None:
         link = self.link
@@ -129,28 +119,8 @@ class ManagedLink:
         discard = min(round(self._discard_bps / link.rate_bps, 2), MAX_DISCARD_PART)
         self.queues = PortQueues(link, self._decision.queues, discard * link.rate_bps)
 
-    def _queue_entries(self) -> Entries:
-        return entries.queue_entries(
-            self.link.port, self._place, self._decision.deadline_s, self._driver.traits.tick_s
-        )
-
-    def _fifo_entries(self) -> Entries:
-        fifo = self._decision.fifo
-        if fifo is None:
-            return {}
-        passed = PerClass(*(own.passed for own in self._shedding))
-        return {
-            **fifo_entries.egress_entries(self.link, fifo, self._driver.traits),
-            **fifo_entries.sorting_entries(self._entry_port, fifo),
-            **fifo_entries.shedding_entries(self._entry_port, self._place, passed),
-        }
-
-    def _curve_entries(self) -> Entries:
-        tick_s = self._driver.traits.tick_s
-        return entries.curve_entries(self.link.port, self._decision.curve, tick_s)
-
-    def _want(self, group: str, entries: Entries) -> None:
-        self._tables.want((self.link.port, group), entries)
+    def _want(self, group: str, wanted: Entries) -> None:
+        self._tables.want((self.link.port, group), wanted)
 
 
 def _flow_rate_bps(loads: list[Load], *, graded: bool) -> float:

@@ -1,9 +1,10 @@
 """What a control loop reports about its links."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from rdctl.model import Link, PerClass
-from rdctl.policies.rio.edge import PortProfile
+from rdctl.pipeline.histogram import Waits
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,18 +16,9 @@ class Drops:
     late: int
     """It had waited longer than d."""
     early: int
-    """A congestion signal to a flow that does not use ECN, or the excess over a TMD partition."""
-    flood: int
-    """The excess of a flow that floods class D."""
-
-
-@dataclass(frozen=True, slots=True)
-class Waits:
-    """Recent waits of forwarded packets. Each is the upper edge of a histogram bucket."""
-
-    p50_s: float
-    p99_s: float
-    max_s: float
+    """The policy dropped it before the queue was full, as a rule to signal congestion."""
+    policed: int
+    """It was the excess of an unresponsive flow in class D."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,16 +39,6 @@ class ClassStatus:
 
 
 @dataclass(frozen=True, slots=True)
-class Codes:
-    """The utilisation that an MCP link has reported."""
-
-    code: int | None
-    """The highest of the last control period, or None if no packet ended an MCP period in it."""
-    periods: tuple[int, ...]
-    """How many periods have had each code."""
-
-
-@dataclass(frozen=True, slots=True)
 class LinkStatus:
     """One link, with the settings that are in force."""
 
@@ -64,20 +46,5 @@ class LinkStatus:
     classes: PerClass[ClassStatus]
     ratio: float | None
     """A greedy R flow's measured rate over a greedy D flow's, if both classes have one."""
-    mcp: Codes | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Traffic:
-    packets: int
-    bytes: int
-
-
-@dataclass(frozen=True, slots=True)
-class ProfileStatus:
-    """What a service profile has tagged since this controller put it in force."""
-
-    name: str
-    profile: PortProfile
-    tagged_in: Traffic
-    tagged_out: Traffic
+    own: dict[str, Any]
+    """What the policy's extension has to show."""

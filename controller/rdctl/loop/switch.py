@@ -3,23 +3,24 @@
 import logging
 import random
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from typing import Any
 
 from finsy.proto import p4r
 
-from rdctl.loop import entries
+from rdctl.loop import capacity, entries
 from rdctl.loop.link import ManagedLink
 from rdctl.loop.sampler import Sampler
-from rdctl.loop.status import LinkStatus, ProfileStatus
-from rdctl.model import SwitchPlan
-from rdctl.pipeline import counters
+from rdctl.loop.status import LinkStatus
+from rdctl.model import SwitchPlan, defaults
 from rdctl.pipeline.client import P4Client
 from rdctl.pipeline.forwarding import Forwarder
 from rdctl.pipeline.histogram import bucket_entries
-from rdctl.pipeline.p4info import FIFO_TABLES, FORWARDING_TABLES, RD_TABLES, Pipeline
-from rdctl.pipeline.placement import Placement, place_links
+from rdctl.pipeline.p4info import FORWARDING_TABLES, RD_TABLES, Pipeline
+from rdctl.pipeline.placement import place_links
 from rdctl.pipeline.tables import Tables
-from rdctl.policies.rio.tagger import Tagger
+from rdctl.policies import POLICIES, SWITCH_EXTENSIONS
+from rdctl.policies.extension import Json, SwitchExtension
 from rdctl.targets.base import PortQueues, QueueDriver
 
 log = logging.getLogger(__name__)
@@ -48,9 +49,9 @@ class ControlLoop:
         self._driver = driver
         self._clock = clock
         self._tables = Tables(pipeline, client)
-        self._sampler = Sampler(pipeline, client, driver, {}, {}, clock)
+        self._sampler = Sampler(pipeline, client, driver, {}, clock)
         self._forwarder: Forwarder | None = None
-        self._tagger: Tagger | None = None
+        self._extensions: list[SwitchExtension[Any]] = []
         self._links: dict[int, ManagedLink] = {}
         self._applied: dict[int, PortQueues] = {}
         self._ticks = 0
@@ -62,27 +63,29 @@ class ControlLoop:
     async def start(self) -> None:
         """Read what the switch holds, and write only what differs from the plan."""
         plan, tables = self._plan, self._tables
-        self._pipeline.check(plan, self._driver)
+        capacity.check(self._pipeline, plan, self._driver)
         await self._driver.open(plan.links)
-        optional = tuple(name for name in FIFO_TABLES if name in self._pipeline.tables)
-        await tables.survey(RD_TABLES + optional + (FORWARDING_TABLES if plan.forwarding else ()))
+        # A build holds the tables of the policies that it was asked for.
+        optional = {name for policy in POLICIES.values() for name in policy.tables}
+        held = sorted(optional & self._pipeline.tables.keys() - {*RD_TABLES})
+        await tables.survey([*RD_TABLES, *held, *(FORWARDING_TABLES if plan.forwarding else ())])
 
         numbers = entries.link_numbers(tables.installed)
         ports = [link.port for link in plan.links]
-        places = place_links(self._pipeline, self._driver, ports, numbers)
+        placements = place_links(self._pipeline, self._driver.pipe, ports, numbers)
         self._links = {
-            link.port: ManagedLink(link, places[link.port], self._driver, tables)
+            link.port: ManagedLink(link, placements[link.port], self._driver, tables)
             for link in plan.links
         }
         self._applied.clear()
         tables.want("buckets", bucket_entries())
         await self._want_forwarding()
-        await self._want_tagging()
+        await self._start_extensions()
         # A link that an earlier controller set up keeps its settings until it has been measured.
         fresh = [link for link in self._links.values() if not link.adopt()]
         await self._write(fresh, most_curves=len(fresh))
 
-        await self._start_sampling(places, [port for port in ports if port not in numbers])
+        await self._start_sampling([port for port in ports if port not in numbers])
 
     async def tick(self) -> None:
         self._ticks += 1
@@ -90,17 +93,17 @@ class ControlLoop:
         await self._sampler.tick(self.tick_s, whole_period=whole_period)
         if whole_period:
             for port, link in self._links.items():
-                link.advance(self._sampler.meters[port].load)
-            if self._tagger:
-                await self._tagger.measure(self._sampler, self._clock())
-                self._tables.want("profiles", self._tagger.entries())
+                link.advance(self._sampler.counts[port])
+            for extension in self._extensions:
+                await extension.measure(self._sampler.reader, self._clock())
+                self._tables.want(extension.key, extension.entries())
             await self._write(list(self._links.values()))
         elif self._ticks // EPOCHS_PER_PERIOD % (len(self._links) // TAIL_DROP_LINKS + 1) == 0:
             await self._sampler.read_tail_drops()
 
     async def reconfigure(self, plan: SwitchPlan) -> None:
         """Put a new plan in force now, with the last period's measurements."""
-        self._pipeline.check(plan, self._driver)
+        capacity.check(self._pipeline, plan, self._driver)
         old, self._plan = self._plan, plan
         if _shape(plan) != _shape(old):
             await self.start()
@@ -116,18 +119,22 @@ class ControlLoop:
             await self._tables.flush()
 
     def status(self) -> list[LinkStatus]:
-        meters = self._sampler.meters
-        return [link.status(meters[port]) for port, link in self._links.items() if port in meters]
+        counts = self._sampler.counts
+        return [link.status(counts[port]) for port, link in self._links.items() if port in counts]
 
-    def profiles(self) -> list[ProfileStatus]:
-        return self._tagger.status() if self._tagger else []
+    def extension_status(self) -> dict[str, list[Json]]:
+        return {extension.status_key: extension.status() for extension in self._extensions}
 
-    async def _want_tagging(self) -> None:
-        self._tagger = None
-        if edge := self._plan.tagging:
-            self._tagger = Tagger(edge, self._pipeline, self._driver.traits)
-            await self._tagger.set_buckets(self._client, self._plan.links)
-            self._tables.want("profiles", self._tagger.entries())
+    async def _start_extensions(self) -> None:
+        plan, self._extensions = self._plan, []
+        for policy, kind in SWITCH_EXTENSIONS.items():
+            block = plan.block(kind.settings)
+            if block or any(link.policy == policy for link in plan.links):
+                block = block or defaults(kind.settings)
+                self._extensions.append(kind(block, plan, self._pipeline, self._driver.traits))
+        for extension in self._extensions:
+            await extension.start(self._client)
+            self._tables.want(extension.key, extension.entries())
 
     async def _want_forwarding(self) -> None:
         self._forwarder = None
@@ -141,12 +148,11 @@ class ControlLoop:
             await self._forwarder.sync_bridge(self._client)
             self._forwarder.want_entries()
 
-    async def _start_sampling(self, places: Mapping[int, Placement], new_ports: list[int]) -> None:
-        extras = {link.port: counters.extras(link.policy) for link in self._plan.links}
-        sampler = Sampler(self._pipeline, self._client, self._driver, places, extras, self._clock)
+    async def _start_sampling(self, new_ports: list[int]) -> None:
+        sampler = Sampler(self._pipeline, self._client, self._driver, self._links, self._clock)
         await sampler.start(self.tick_s, new_ports)
-        if self._tagger:
-            await self._tagger.measure(sampler, self._clock())
+        for extension in self._extensions:
+            await extension.measure(sampler.reader, self._clock())
         self._sampler = sampler
         self._ticks = 0
 
@@ -174,8 +180,15 @@ class ControlLoop:
 def _shape(plan: SwitchPlan) -> object:
     """The parts of a plan that cannot change without placing the links again."""
     links = {
-        (link.port, link.rate_bps, link.buffer_s, link.mtu_bytes, counters.extras(link.policy))
+        (
+            link.port,
+            link.rate_bps,
+            link.buffer_s,
+            link.mtu_bytes,
+            POLICIES[link.policy].link_extension,
+        )
         for link in plan.links
     }
-    # The order of profiles matters, and equal mappings may differ in it.
-    return links, plan.forwarding, plan.tagging, list(plan.edge.profiles) if plan.edge else []
+    extended = {link.policy for link in plan.links} & SWITCH_EXTENSIONS.keys()
+    # As text, since the order within a block may matter, and equal mappings may differ in it.
+    return links, plan.forwarding, extended, [block.model_dump_json() for block in plan.blocks]

@@ -1,62 +1,82 @@
-"""Which counter cells belong to a link."""
+"""Which counter cells belong to a link, each under a name."""
 
-from collections.abc import Callable
+from collections.abc import Hashable, Mapping
+from typing import Literal, NamedTuple
 
-from rdctl.loop.flows import WINDOW_EPOCHS
+from rdctl.model import CLASS_D, CLASSES
+from rdctl.pipeline.constants import P4
 from rdctl.pipeline.histogram import BUCKETS
 from rdctl.pipeline.placement import Placement
-from rdctl.policies import POLICIES
 
-Cell = tuple[str, int]
-"""A counter's name and an index."""
-Extras = Callable[[Placement], list[Cell]]
+MAX_AGE = P4["RD_MAX_AGE"]
 
-# As in types.p4.
-GRADES = LIGHT, YOUNG, GREEDY = range(3)
-VERDICTS = MARK, DROP_EARLY, DROP_LATE = range(1, 4)
+Fate = Literal["light", "young", "greedy", "marked", "early", "late", "policed", "early_in_ingress"]
+"""A packet is sent with one of three grades, and perhaps marked too, or dropped for one cause."""
+Vector = Literal["flows", "greedy_flows"]
 
-
-def age_cells(place: Placement, parity: int) -> list[Cell]:
-    """Ages from 1 up: of R's flows, D's flows, R's greedy flows, D's greedy flows."""
-    return [
-        (counter, place.queue(number) << 4 | parity << 3 | age)
-        for counter in ("rd_flows.ages.cells", "rd_greedy_flows.ages.cells")
-        for number in (0, 1)
-        for age in range(1, WINDOW_EPOCHS + 1)
-    ]
-
-
-def traffic_cells(place: Placement, entry_port: int) -> list[Cell]:
-    """What R sent by grade, what D sent by grade, D's verdicts, and floods."""
-    return [
-        *(("rd_sent.cells", place.queue(n) << 2 | grade) for n in (0, 1) for grade in GRADES),
-        *(("rd_verdicts.cells", place.queue(1) << 2 | verdict) for verdict in VERDICTS),
-        ("rd_flooded.cells", entry_port),
-    ]
+GRADES: Mapping[Fate, int] = {
+    "light": P4["RD_LIGHT"],
+    "young": P4["RD_YOUNG"],
+    "greedy": P4["RD_GREEDY"],
+}
+VERDICTS: Mapping[Fate, int] = {
+    "marked": P4["RD_MARK"],
+    "early": P4["RD_DROP_EARLY"],
+    "late": P4["RD_DROP_LATE"],
+}
+VECTORS: Mapping[Vector, str] = {
+    "flows": "rd_flows.ages.cells",
+    "greedy_flows": "rd_greedy_flows.ages.cells",
+}
 
 
-def signal_cells(place: Placement) -> list[Cell]:
-    """For a policy that signals to both classes: R's marks and early drops, and what each shed."""
-    return [
-        *(("rd_verdicts.cells", place.queue(0) << 2 | verdict) for verdict in (MARK, DROP_EARLY)),
-        *(("rd_shed.cells", place.queue(number)) for number in (0, 1)),
-    ]
+class Cell(NamedTuple):
+    counter: str
+    """Its name in the P4Info: the @name of an RdCounter, and `.cells`."""
+    position: int
 
 
-def code_cells(place: Placement) -> list[Cell]:
-    """MCP's periods, by code."""
-    return [("rd_mcp_codes.cells", place.number << 2 | code) for code in range(4)]
+Cells = Mapping[Hashable, Cell]
+"""By any name. A cell named (class number, Fate) counts toward that class's load and totals."""
 
 
-def extras(policy: str) -> Extras | None:
-    """The cells that a link's policy adds to its traffic cells. Other links do not pay for them."""
-    tables = POLICIES[policy].tables
-    if "rd_shedding" in tables:
-        return signal_cells
-    return code_cells if "rd_mcp" in tables else None
+def age_cells(placement: Placement, parity: int) -> Cells:
+    """Named by vector, class number and age."""
+    return {
+        (vector, number, age): Cell(
+            counter, (placement.queue(number) << 1 | parity) << P4["RD_AGE_BITS"] | age
+        )
+        for vector, counter in VECTORS.items()
+        for number in CLASSES
+        for age in range(1, MAX_AGE + 1)
+    }
 
 
-def wait_cells(place: Placement) -> list[Cell]:
-    """R's buckets, then D's."""
-    first = place.queue(0) * BUCKETS
-    return [("rd_waits.cells", first + offset) for offset in range(2 * BUCKETS)]
+def verdict_cells(placement: Placement, number: int, *fates: Fate) -> Cells:
+    first = placement.queue(number) << P4["RD_VERDICT_BITS"]
+    return {(number, fate): Cell("rd_verdicts.cells", first | VERDICTS[fate]) for fate in fates}
+
+
+def traffic_cells(placement: Placement, entry_port: int) -> Cells:
+    """What every link is read for. Only class D is marked, dropped in egress or policed."""
+    sent: Cells = {
+        (number, fate): Cell(
+            "rd_sent.cells", placement.queue(number) << P4["RD_GRADE_BITS"] | grade
+        )
+        for number in CLASSES
+        for fate, grade in GRADES.items()
+    }
+    return {
+        **sent,
+        **verdict_cells(placement, CLASS_D, *VERDICTS),
+        (CLASS_D, "policed"): Cell("rd_policed.cells", entry_port),
+    }
+
+
+def wait_cells(placement: Placement) -> Cells:
+    """Named by class number and bucket."""
+    return {
+        (number, bucket): Cell("rd_waits.cells", placement.queue(number) * BUCKETS + bucket)
+        for number in CLASSES
+        for bucket in range(BUCKETS)
+    }

@@ -1,10 +1,16 @@
-"""Table entries as plain tuples, which are cheap to compare, and their P4Runtime form."""
+"""Table entries as plain values, which are cheap to compare, and their P4Runtime form.
+
+Tables, match fields, actions and parameters all have the names of the P4 source:
+
+    {key("rd_queues", port=3, traffic_class=0): action("rd_serve", queue=0, ...)}
+"""
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from finsy.proto import p4i, p4r
+from finsy.proto import p4r
 
+from rdctl.pipeline.constants import P4, UNLIMITED
 from rdctl.pipeline.p4info import Pipeline
 
 Ternary = tuple[int, int]
@@ -13,46 +19,77 @@ ANY: Ternary = (0, 0)
 
 
 class Key(NamedTuple):
-    """Match fields are in the order of the P4 source."""
-
     table: str
-    match: tuple[int | Ternary, ...]
-    priority: int = 0
+    match: frozenset[tuple[str, int | Ternary]]
+    priority: int
+
+    def exact(self, field: str) -> int:
+        value = dict(self.match)[field]
+        assert isinstance(value, int)
+        return value
+
+    @property
+    def is_default(self) -> bool:
+        return not (self.match or self.priority)
 
 
 class Action(NamedTuple):
-    """Parameters are in the order of the P4 source."""
-
     name: str
-    params: tuple[int, ...] = ()
+    params: frozenset[tuple[str, int]]
+
+    def param(self, name: str) -> int:
+        return dict(self.params)[name]
 
 
 Entries = Mapping[Key, Action]
 
 
-def chance(part: float) -> int:
-    """The number that a roll of 16 bits stays within, with that chance."""
-    return max(round(part * (1 << 16)) - 1, 0)
+def key(table: str, /, *, priority: int = 0, **match: int | Ternary) -> Key:
+    """A ternary field that is left out matches anything. With no field and no priority, it is
+    the table's default entry."""
+    fields = (item for item in match.items() if isinstance(item[1], int) or item[1][1])
+    return Key(table, frozenset(fields), priority)
+
+
+def action(name: str, /, **params: int) -> Action:
+    return Action(name, frozenset(params.items()))
+
+
+def random_threshold(probability: float) -> int:
+    """The number that the data plane's random number does not exceed, with that probability."""
+    return max(round(probability * (1 << P4["RD_RANDOM_BITS"])) - 1, 0)
+
+
+def saturated(value: float) -> int:
+    """As a 32-bit parameter. It stays so far below UNLIMITED that adding a frame cannot wrap."""
+    return int(min(max(value, 0), UNLIMITED >> 1))
 
 
 def encode(pipeline: Pipeline, key: Key, action: Action | None, entry: p4r.TableEntry) -> None:
-    """Fill in `entry`. A key without match fields is the table's default entry."""
+    """Fill in `entry`. A name that the pipeline lacks, or a missing parameter, is a KeyError."""
     table = pipeline.tables[key.table]
     entry.table_id = table.preamble.id
     entry.priority = key.priority
-    entry.is_default_action = not key.match
-    for field, value in zip(table.match_fields, key.match, strict=True):
+    entry.is_default_action = key.is_default
+    match = dict(key.match)
+    for field in table.match_fields:
+        value = match.pop(field.name, None)
         if isinstance(value, int):
             entry.match.add(field_id=field.id).exact.value = _to_bytes(value, field.bitwidth)
-        elif value[1]:
+        elif value:
             ternary = entry.match.add(field_id=field.id).ternary
             ternary.value, ternary.mask = (_to_bytes(part, field.bitwidth) for part in value)
+    params = dict(action.params) if action else {}
     if action is not None:
         info = pipeline.actions[action.name]
         call = entry.action.action
         call.action_id = info.preamble.id
-        for param, number in zip(info.params, action.params, strict=True):
-            call.params.add(param_id=param.id, value=_to_bytes(number, param.bitwidth))
+        for param in info.params:
+            call.params.add(
+                param_id=param.id, value=_to_bytes(params.pop(param.name), param.bitwidth)
+            )
+    if match or params:
+        raise KeyError(f"an entry of {key.table} cannot have {', '.join([*match, *params])}")
 
 
 def decode(pipeline: Pipeline, entry: p4r.TableEntry) -> tuple[Key, Action]:
@@ -60,20 +97,20 @@ def decode(pipeline: Pipeline, entry: p4r.TableEntry) -> tuple[Key, Action]:
     table = next(t for t in pipeline.tables.values() if t.preamble.id == entry.table_id)
     call = entry.action.action
     info = next(a for a in pipeline.actions.values() if a.preamble.id == call.action_id)
-
-    fields = {field.field_id: field for field in entry.match}
-    match: list[int | Ternary] = []
-    for wanted in table.match_fields:
-        field = fields.get(wanted.id, p4r.FieldMatch())
-        if wanted.match_type == p4i.MatchField.EXACT:
-            match.append(int.from_bytes(field.exact.value))
-        else:
-            match.append((int.from_bytes(field.ternary.value), int.from_bytes(field.ternary.mask)))
-    params = {param.param_id: int.from_bytes(param.value) for param in call.params}
+    field_names = {field.id: field.name for field in table.match_fields}
+    param_names = {param.id: param.name for param in info.params}
+    match = {field_names[field.field_id]: _value(field) for field in entry.match}
+    params = {param_names[param.param_id]: int.from_bytes(param.value) for param in call.params}
     return (
-        Key(table.preamble.name, tuple(match), entry.priority),
-        Action(info.preamble.name, tuple(params[param.id] for param in info.params)),
+        key(table.preamble.name, priority=entry.priority, **match),
+        action(info.preamble.name, **params),
     )
+
+
+def _value(field: p4r.FieldMatch) -> int | Ternary:
+    if field.HasField("exact"):
+        return int.from_bytes(field.exact.value)
+    return int.from_bytes(field.ternary.value), int.from_bytes(field.ternary.mask)
 
 
 def _to_bytes(value: int, bits: int) -> bytes:

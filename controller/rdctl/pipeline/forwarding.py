@@ -7,7 +7,7 @@ from finsy.proto import p4r
 
 from rdctl.model import Forwarding
 from rdctl.pipeline.client import NotFoundError, P4Client
-from rdctl.pipeline.entries import Action, Key
+from rdctl.pipeline.entries import action, key
 from rdctl.pipeline.p4info import Pipeline
 from rdctl.pipeline.tables import Tables
 
@@ -32,10 +32,9 @@ class Forwarder:
         self._tables = tables
         self._entry_port = entry_port
         self._learnt: dict[int, int] = {}
-        for key in tables.installed:
-            match key:
-                case Key("forward_sources", (int(mac), int(port))):
-                    self._note(mac, port)
+        for entry in tables.installed:
+            if entry.table == "forward_sources":
+                self._note(entry.exact("mac"), entry.exact("port"))
 
     def learn(self, digests: p4r.DigestList) -> None:
         for data in digests.data:
@@ -47,14 +46,15 @@ class Forwarder:
         entries = {}
         for pair in self._forwarding.pairs:
             for port, other in (pair, pair[::-1]):
-                action = Action("forward_pair", (self._entry_port(other),))
-                entries[Key("forward_ports", (port,))] = action
+                entry = self._entry_port(other)
+                entries[key("forward_ports", port=port)] = action("forward_pair", entry=entry)
         for port in self._forwarding.bridge_ports:
-            entries[Key("forward_ports", (port,))] = Action("forward_bridge", (_group(port),))
+            entries[key("forward_ports", port=port)] = action("forward_bridge", group=_group(port))
         for mac, port in {**self._learnt, **self._forwarding.static_macs}.items():
-            action = Action("forward_station", (port, self._entry_port(port)))
-            entries[Key("forward_destinations", (mac,))] = action
-            entries[Key("forward_sources", (mac, port))] = Action("forward_known")
+            entries[key("forward_destinations", mac=mac)] = action(
+                "forward_station", station=port, entry=self._entry_port(port)
+            )
+            entries[key("forward_sources", mac=mac, port=port)] = action("forward_known")
         self._tables.want("forwarding", entries)
 
     async def sync_bridge(self, client: P4Client) -> None:

@@ -3,12 +3,13 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
+from typing import NamedTuple
 
-from rdctl.loop.status import Waits
-from rdctl.pipeline.entries import Action, Entries, Key
+from rdctl.pipeline.constants import P4
+from rdctl.pipeline.entries import Entries, Ternary, action, key
 
-BUCKETS = 64
+BUCKETS = 1 << P4["RD_WAIT_BUCKET_BITS"]
 
 Percentiles = tuple[int, int, int]
 """The buckets of the median, the 99th percentile and the longest wait."""
@@ -17,13 +18,24 @@ Percentiles = tuple[int, int, int]
 STARTS = [0] + [(4 + n % 4) << (2 + n // 4) for n in range(BUCKETS - 1)]
 
 
+class Waits(NamedTuple):
+    """Recent waits of forwarded packets. Each is the upper edge of a bucket."""
+
+    p50_s: float
+    p99_s: float
+    max_s: float
+
+
+def span(start: int, end: int) -> Ternary:
+    """Matches the waits of one bucket."""
+    return start, (1 << 32) - (end - start)
+
+
 def bucket_entries() -> Entries:
-    entries = {}
-    for number in range(BUCKETS - 1):
-        start, end = STARTS[number : number + 2]
-        key = Key("rd_wait_buckets", ((start, (1 << 32) - (end - start)),), priority=1)
-        entries[key] = Action("rd_bucket", (number,))
-    return entries
+    return {
+        key("rd_wait_buckets", wait=span(*edges), priority=1): action("rd_bucket", number=number)
+        for number, edges in enumerate(pairwise(STARTS))
+    }
 
 
 def percentiles(counts: Sequence[int]) -> Percentiles | None:

@@ -1,20 +1,17 @@
-"""A compiled pipeline as its P4Info describes it: names, IDs and the sizes of the build."""
+"""A compiled pipeline as its P4Info describes it: its version, names, IDs and sizes."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable
 from typing import TypeVar
 
 from finsy.proto import p4i, p4r
 
 from rdcommon.errors import UserError
-from rdctl.model import SwitchPlan
-from rdctl.policies import POLICIES
-from rdctl.policies.rio.edge import Edge
-from rdctl.targets.base import QueueDriver
+from rdctl.pipeline.constants import P4
 
 _Object = TypeVar("_Object", p4i.Table, p4i.Action, p4i.Counter, p4i.Meter)
 
+VERSION = P4["RD_VERSION"]
 RD_TABLES = (
     "rd_classes",
     "rd_admission",
@@ -23,29 +20,41 @@ RD_TABLES = (
     "rd_curves",
     "rd_wait_buckets",
 )
-# A build holds those of the policies that it was asked for.
-FIFO_TABLES = (
-    "rd_red",
-    "rd_red_rungs",
-    "rd_tmd",
-    "rd_mcp",
-    "rd_mcp_bounds",
-    "rd_sorting",
-    "rd_shedding",
-    "rd_profiles",
-)
 FORWARDING_TABLES = ("forward_ports", "forward_destinations", "forward_sources")
+
+
+def _annotation(p4info: p4i.P4Info, name: str) -> int | None:
+    """A number that the build has written on the table rd_queues."""
+    for table in p4info.tables:
+        for annotation in table.preamble.annotations if table.preamble.name == "rd_queues" else ():
+            if match := re.fullmatch(rf'@{name}\("?(\d+)"?\)', annotation):
+                return int(match[1])
+    return None
+
+
+def version_fault(p4info: p4i.P4Info) -> str | None:
+    """For an RD pipeline of another version: how it differs, to follow the words "pipeline is"."""
+    if _annotation(p4info, "rd_links") is None:
+        return None
+    # Version 1 did not say so.
+    version = _annotation(p4info, "rd_version") or 1
+    if version == VERSION:
+        return None
+    newer = "; upgrade ratedelay, or " if version > VERSION else "; "
+    return f"version {version} of RD's, and this controller needs version {VERSION}{newer}"
 
 
 class Pipeline:
     def __init__(self, p4info: p4i.P4Info) -> None:
+        if fault := version_fault(p4info):
+            raise UserError(
+                f"the pipeline is {fault}build it again with this release's p4src, and load it "
+                "with 'rdctl run --replace-pipeline'"
+            )
         self.tables = _by_name(p4info.tables)
         self.actions = _by_name(p4info.actions)
         self.counters = _by_name(p4info.counters)
         self.meters = _by_name(p4info.meters)
-        self.policies = [
-            n for n, policy in POLICIES.items() if self.tables.keys() >= {*policy.tables}
-        ]
         self.learn_digest_id = next(
             (d.preamble.id for d in p4info.digests if d.type_spec.struct.name == "learn_t"), None
         )
@@ -54,39 +63,9 @@ class Pipeline:
                 raise UserError(
                     f"the pipeline has no table {name}; build it with this release's p4src/rd"
                 )
-        self.pipes = self._size("rd_pipes")
-        self.links_per_pipe = self._size("rd_links")
-        self.slots = self._size("rd_slots")
-
-    def check(self, plan: SwitchPlan, driver: QueueDriver) -> None:
-        """Refuse a plan that this build cannot serve."""
-        for pipe, links in Counter(driver.pipe(link.port) for link in plan.links).items():
-            if pipe >= self.pipes:
-                raise UserError(f"a link is on pipe {pipe}, but the pipeline has {self.pipes}")
-            if links > self.links_per_pipe:
-                raise UserError(
-                    f"{links} links share a pipe, but the pipeline serves {self.links_per_pipe}; "
-                    "manage fewer, or build it with a larger RD_LINKS"
-                )
-
-        for link in plan.links:
-            self._check_policy(link.policy, f"port {link.port}")
-
-        forwarding = plan.forwarding
-        ports = [link.port for link in plan.links]
-        if plan.edge:
-            self._check_edge(plan.edge)
-            ports += [*plan.edge.trusted, *(p.port for p in plan.edge.profiles.values())]
-        if forwarding is not None:
-            if not all(name in self.tables for name in FORWARDING_TABLES):
-                raise UserError("the pipeline does its own forwarding; remove `forwarding`")
-            if len(forwarding.static_macs) > self.stations:
-                raise UserError(f"the pipeline holds at most {self.stations} MAC addresses")
-            ports += [*forwarding.bridge_ports, *(p for pair in forwarding.pairs for p in pair)]
-        for port in ports:
-            if port not in driver.traits.ports:
-                valid = driver.traits.ports
-                raise UserError(f"port {port} is outside this target's {valid[0]} to {valid[-1]}")
+        self.pipes = _size(p4info, "rd_pipes")
+        self.links_per_pipe = _size(p4info, "rd_links")
+        self.slots = _size(p4info, "rd_slots")
 
     def heartbeat_request(self) -> p4r.ReadRequest:
         """Reads the epoch, which a working primary changes at every tick."""
@@ -101,27 +80,11 @@ class Pipeline:
         """How many MAC addresses the bridge holds."""
         return self.tables["forward_destinations"].size
 
-    def _check_policy(self, name: str, user: str) -> None:
-        if name not in self.policies:
-            raise UserError(
-                f"{user} needs policy {name}, which this pipeline was built without; "
-                f"for Tofino, build it with: make tofino TOFINO_FLAGS=--policies={name}"
-            )
 
-    def _check_edge(self, edge: Edge) -> None:
-        self._check_policy("rio", "`edge`")
-        most = self.meters["rd_buckets.cells"].size
-        # A profile takes three of the table's entries, and a trusted port one.
-        if len(edge.profiles) > most or len(set(edge.trusted)) >= most:
-            raise UserError(
-                f"`edge` may list at most {most} profiles and {most - 1} trusted ports; list fewer"
-            )
-
-    def _size(self, name: str) -> int:
-        for annotation in self.tables["rd_queues"].preamble.annotations:
-            if match := re.fullmatch(rf'@{name}\("?(\d+)"?\)', annotation):
-                return int(match[1])
+def _size(p4info: p4i.P4Info, name: str) -> int:
+    if (size := _annotation(p4info, name)) is None:
         raise UserError(f"the pipeline's table rd_queues has no @{name} with a plain number")
+    return size
 
 
 def _by_name(objects: Iterable[_Object]) -> dict[str, _Object]:

@@ -1,17 +1,14 @@
 """Where each link's counters and timestamp vectors lie."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import count
 from typing import NamedTuple
 
+from rdctl.pipeline.constants import P4
 from rdctl.pipeline.p4info import Pipeline
-from rdctl.targets.base import QueueDriver
 
-# The bridge header carries 16 bits of a flow's hash.
-MAX_SLOTS = 1 << 16
-# The vector of greedy flows has one slot for this many of the other.
-GREEDY_SLOT_RATIO = 4
+MAX_SLOTS = 1 << P4["RD_FLOW_HASH_BITS"]
 
 
 class Placement(NamedTuple):
@@ -21,12 +18,19 @@ class Placement(NamedTuple):
     slots: int
     """For each class."""
 
+    @property
+    def greedy_slots(self) -> int:
+        return self.slots >> P4["RD_GREEDY_SLOT_SHIFT"]
+
     def queue(self, class_number: int) -> int:
         return 2 * self.number + class_number
 
 
 def place_links(
-    pipeline: Pipeline, driver: QueueDriver, ports: Sequence[int], numbers: Mapping[int, int]
+    pipeline: Pipeline,
+    pipe_of: Callable[[int], int],
+    ports: Sequence[int],
+    numbers: Mapping[int, int],
 ) -> dict[int, Placement]:
     """Ports keep their `numbers`, and so their totals. A pipe's links share its slots."""
     kept = {port: numbers[port] for port in ports if port in numbers}
@@ -35,13 +39,13 @@ def place_links(
 
     by_pipe: dict[int, list[int]] = defaultdict(list)
     for port in sorted(ports):
-        by_pipe[driver.pipe(port)].append(port)
+        by_pipe[pipe_of(port)].append(port)
 
-    places = {}
+    placements = {}
     for pipe_ports in by_pipe.values():
         room = pipeline.links_per_pipe * pipeline.slots // len(pipe_ports)
         slots = min(1 << (room.bit_length() - 1), MAX_SLOTS)
         for rank, port in enumerate(pipe_ports):
             number = kept[port] if port in kept else next(free)
-            places[port] = Placement(number, 2 * rank * slots, slots)
-    return places
+            placements[port] = Placement(number, 2 * rank * slots, slots)
+    return placements

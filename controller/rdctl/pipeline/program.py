@@ -8,10 +8,10 @@ from finsy.proto import p4i
 from google.protobuf import text_format
 
 from rdcommon.errors import UserError
-from rdctl.model import Target
+from rdctl.pipeline.constants import COMPILED
 from rdctl.pipeline.p4info import Pipeline
 
-BUILT_IN = Path(__file__).parent / "compiled" / "v1model.p4info.txtpb"
+BUILT_IN = COMPILED / "v1model.p4info.txtpb"
 
 _P4INFO_SUFFIX = ".p4info.txtpb"
 
@@ -27,11 +27,11 @@ class Program:
     pipeline: Pipeline = field(compare=False)
 
 
-def load(directory: Path | None, target: Target) -> Program:
-    """Read NAME.p4info.txtpb and the device config beside it. None means the built-in program."""
+def load(directory: Path | None, suffix: str = ".json") -> Program:
+    """Read NAME.p4info.txtpb and the device config NAME`suffix`. None means the built-in one."""
     p4info_path = BUILT_IN if directory is None else _find_p4info(directory)
     stem = p4info_path.name.removesuffix(_P4INFO_SUFFIX)
-    config_path = p4info_path.with_name(stem + (".bin" if target == "tofino" else ".json"))
+    config_path = p4info_path.with_name(stem + suffix)
     try:
         p4info = text_format.Parse(p4info_path.read_bytes(), p4i.P4Info(), allow_unknown_field=True)
         device_config = config_path.read_bytes()

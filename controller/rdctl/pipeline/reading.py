@@ -1,70 +1,121 @@
 """Reads many counter cells in one call."""
 
-from collections.abc import Callable, Iterable, Sequence
-from operator import itemgetter
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from itertools import accumulate
+from typing import NamedTuple
 
 from finsy.proto import p4r
 
-from rdctl.pipeline.columns import Columns
-from rdctl.pipeline.counters import Cell
+from rdctl.pipeline import columns
+from rdctl.pipeline.client import P4Client
+from rdctl.pipeline.counters import Cell, Cells
+from rdctl.pipeline.entries import encode
+from rdctl.pipeline.histogram import bucket_entries
 from rdctl.pipeline.p4info import Pipeline
+
+Counts = Mapping[Hashable, int]
+"""Packets or bytes, by the names of their cells."""
+
+
+def growth(now: Counts, before: Counts) -> Counts:
+    """A counter that went down has wrapped or been reset, and has grown by at least its value."""
+    return {
+        name: value - old if value >= old else value
+        for (name, value), old in zip(now.items(), before.values(), strict=True)
+    }
 
 
 def address(pipeline: Pipeline, cell: Cell, entry: p4r.CounterEntry) -> None:
-    entry.counter_id = pipeline.counters[cell[0]].preamble.id
-    entry.index.index = cell[1]
+    entry.counter_id = pipeline.counters[cell.counter].preamble.id
+    entry.index.index = cell.position
+
+
+class _Check(NamedTuple):
+    position: int
+    counter_id: int
+    cell_index: int
 
 
 class CellRead:
-    """A prepared read of groups of cells, each of two or more.
+    """A prepared read of groups of cells, such as one group for each link.
 
     Matching every cell of an answer by its index would double the loop's cost. BMv2, the SDE and
     the embedded switch all answer in the order asked, so only a few cells are checked.
     """
 
     def __init__(
-        self, pipeline: Pipeline, groups: Iterable[Sequence[Cell]], *, whole_counters: bool
+        self, pipeline: Pipeline, groups: Iterable[Cells], *, whole_counters: bool
     ) -> None:
         request = p4r.ReadRequest()
         self.size = 0
-        self._pickers: list[Callable[[list[int]], Sequence[int]]] = []
-        self._checks: list[tuple[int, int, int]] = []
+        self._groups: list[tuple[list[Hashable], list[int]]] = []
+        """Each group's names, and their positions in the answer."""
+        self._checks: list[_Check] = []
         starts: dict[str, int] = {}
         for group in groups:
             positions = []
-            for name, index in group:
-                counter = pipeline.counters[name]
+            for cell in group.values():
+                counter = pipeline.counters[cell.counter]
                 if not whole_counters:
-                    address(pipeline, (name, index), request.entities.add().counter_entry)
+                    address(pipeline, cell, request.entities.add().counter_entry)
                     positions.append(self.size)
                     self.size += 1
                     continue
-                if name not in starts:
+                if cell.counter not in starts:
                     request.entities.add().counter_entry.counter_id = counter.preamble.id
-                    starts[name] = self.size
+                    starts[cell.counter] = self.size
                     self.size += counter.size
-                positions.append(starts[name] + index)
-            self._pickers.append(itemgetter(*positions))
-            name, index = group[-1]
-            self._checks.append((positions[-1], pipeline.counters[name].preamble.id, index))
+                positions.append(starts[cell.counter] + cell.position)
+            self._groups.append(([*group], positions))
+            self._checks.append(_Check(positions[-1], counter.preamble.id, cell.position))
         self.request = request.SerializeToString()
         self._checks = self._checks[:: len(self._checks) // 4 + 1]
 
-    def cells(self, answer: Columns, offset: int) -> Sequence[p4r.CounterData]:
+    def reading(self, answer: columns.Columns, offset: int) -> "Reading":
         """This read's part of an answer in which it begins at `offset`."""
         for position, counter_id, index in self._checks:
             at = offset + position
             if (answer.counter_ids[at], answer.indexes[at].index) != (counter_id, index):
                 raise ConnectionError("the switch answered a read out of order")
-        return answer.data[offset : offset + self.size]
+        return Reading(answer.data[offset : offset + self.size], self._by_name)
 
-    def packets(self, cells: Sequence[p4r.CounterData]) -> list[Sequence[int]]:
-        """Each group's packet counts."""
-        return self._pick([cell.packet_count for cell in cells])
+    def _by_name(self, values: list[int]) -> list[Counts]:
+        return [
+            dict(zip(names, map(values.__getitem__, positions), strict=True))
+            for names, positions in self._groups
+        ]
 
-    def bytes(self, cells: Sequence[p4r.CounterData]) -> list[Sequence[int]]:
-        """Each group's byte counts."""
-        return self._pick([cell.byte_count for cell in cells])
 
-    def _pick(self, values: list[int]) -> list[Sequence[int]]:
-        return [picker(values) for picker in self._pickers]
+class Reading(NamedTuple):
+    """The answer to a CellRead."""
+
+    cells: Sequence[p4r.CounterData]
+    by_name: Callable[[list[int]], list[Counts]]
+
+    def packets(self) -> list[Counts]:
+        """For each group."""
+        return self.by_name([cell.packet_count for cell in self.cells])
+
+    def bytes(self) -> list[Counts]:
+        """For each group."""
+        return self.by_name([cell.byte_count for cell in self.cells])
+
+
+class CellReader:
+    def __init__(self, pipeline: Pipeline, client: P4Client) -> None:
+        self._client = client
+        # One entry that is always there. Without it, something else has cleared the tables.
+        canary = p4r.ReadRequest()
+        encode(pipeline, next(iter(bucket_entries())), None, canary.entities.add().table_entry)
+        self._canary = canary.SerializeToString()
+
+    async def read(self, *reads: CellRead) -> list[Reading]:
+        """All in one call."""
+        request = b"".join(read.request for read in reads) + self._canary
+        answer = columns.decode(await self._client.read_encoded(request))
+        *offsets, size = accumulate((read.size for read in reads), initial=0)
+        if not answer.table_entries:
+            raise ConnectionError("the switch has lost its tables")
+        if not len(answer.counter_ids) == len(answer.indexes) == len(answer.data) == size:
+            raise ConnectionError("the switch left counters out of its answer")
+        return [read.reading(answer, offset) for read, offset in zip(reads, offsets, strict=True)]

@@ -50,7 +50,7 @@ class Tables:
                 deletes.append(update)
                 del self.installed[key]
             else:
-                exists = key in self.installed or not key.match  # a default entry is always there
+                exists = key in self.installed or key.is_default
                 update = p4r.Update(type=p4r.Update.MODIFY if exists else p4r.Update.INSERT)
                 others.append(update)
                 self.installed[key] = action

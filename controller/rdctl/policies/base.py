@@ -1,12 +1,15 @@
-"""What a policy is given and what it decides. A policy is a pure function and does no I/O."""
+"""What a policy is given and what it decides. `decide` is a pure function and does no I/O."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
+from rdcommon.sections import Section
 from rdctl.model import Link, PerClass
-from rdctl.policies.fifo.ramps import Ramp
+from rdctl.policies.extension import LinkExtension, SwitchExtension
 from rdctl.targets.base import QueueSettings
+
+__all__ = ["Decision", "Load", "Policy", "QueueSettings"]
 
 State = TypeVar("State")
 
@@ -40,7 +43,7 @@ class FlowLimits(NamedTuple):
 
     heavy_bps: float
     """Above this a flow is heavy."""
-    flood_bps: float
+    police_bps: float
     """Above this a D flow's excess is dropped before the queue."""
 
 
@@ -53,45 +56,16 @@ class VirtualQueue(NamedTuple):
     """All excess is dropped at that depth, with or without ECN."""
 
 
-class Tolerance(NamedTuple):
-    """With chance 2^-bits, a heavy D packet that meets more than this is marked or dropped."""
+class Thresholds(NamedTuple):
+    """With probability 2^-bits, a heavy D packet that meets more than this is marked or dropped."""
 
     bits: int
     wait_s: float
     backlog_bytes: float
 
 
-Curve = tuple[Tolerance, ...]
+Curve = tuple[Thresholds, ...]
 """At most 16 points."""
-
-
-@dataclass(frozen=True)
-class Red:
-    """Marks or drops by the average queue."""
-
-    ramps: PerClass[Ramp]
-    smoothing_s: float
-    by_tag: bool = False
-    """The classes are RIO's OUT and IN, and IN's ramp is on the average of IN packets alone."""
-
-
-@dataclass(frozen=True)
-class Partitions:
-    """What TMD's classes A and S may each hold of the FIFO."""
-
-    limits_bytes: PerClass[int]
-
-
-@dataclass(frozen=True)
-class Feedback:
-    """MCP's period, and the utilisations at which its codes 1, 2 and 3 begin."""
-
-    period_s: float
-    utilisations: tuple[float, float, float]
-
-
-Fifo = Red | Partitions | Feedback
-"""What the data plane does on a link with one queue, beyond dropping at its tail."""
 
 
 class Decision(NamedTuple):
@@ -101,11 +75,16 @@ class Decision(NamedTuple):
     service_bps: PerClass[float]
     """What each class gets when both are backlogged."""
     deadline_s: float | None = None
+    """The longest that a D packet may wait."""
     one_queue: bool = False
+    """Whether both classes use R's queue."""
     limits: FlowLimits | None = None
     virtual_queue: VirtualQueue | None = None
     curve: Curve = ()
-    fifo: Fifo | None = None
+    class_limits_bytes: PerClass[int] | None = None
+    """Each class's part of the buffer, where that is not its queue's limit."""
+    own: Hashable = None
+    """Whatever else the policy has decided, for its LinkExtension to put into table entries."""
 
 
 @dataclass(frozen=True)
@@ -116,6 +95,12 @@ class Policy(Generic[State]):
     decide: Callable[[Link, int, PerClass[Load], State | None], tuple[Decision, State]]
     uses_k: bool
     uses_d: bool
+    settings: type[Section] | None = None
+    """The model of a link's block under the policy's name. All its keys need defaults."""
+    fault: Callable[[Link], str | None] = lambda link: None
+    """Why the policy cannot work with a link's settings, and what would."""
     tables: tuple[str, ...] = ()
-    """The tables that it needs and that a pipeline may be built without."""
+    """All that its extensions write. A pipeline that lacks one cannot run the policy."""
     class_names: PerClass[str] = RD_CLASSES
+    link_extension: type[LinkExtension] = LinkExtension
+    switch_extension: type[SwitchExtension[Any]] | None = None

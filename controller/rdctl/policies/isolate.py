@@ -8,10 +8,9 @@ import math
 from typing import NamedTuple
 
 from rdctl.model import Link, PerClass
-from rdctl.policies.base import Decision, FlowLimits, Load, Policy
+from rdctl.policies.base import Decision, FlowLimits, Load, Policy, QueueSettings
 from rdctl.policies.rd import shares
 from rdctl.policies.rd.trim import Trim, clamp, follow
-from rdctl.targets.base import QueueSettings
 
 D_BUFFER_PART = 0.1
 LEAST_PART = 1 / 64
@@ -53,7 +52,7 @@ def decide(
     decision = Decision(
         queues=PerClass(R=QueueSettings(1 - d_part, r_limit), D=QueueSettings(d_part, d_limit)),
         service_bps=PerClass(R=(1 - d_part) * link.rate_bps, D=d_part * link.rate_bps),
-        limits=FlowLimits(heavy_bps=shares.HEAVY_SHARE * flow_bps, flood_bps=math.inf),
+        limits=FlowLimits(heavy_bps=shares.HEAVY_SHARE * flow_bps, police_bps=math.inf),
     )
     return decision, State(trim, PerClass(past_r, past_d))
 

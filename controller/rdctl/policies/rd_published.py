@@ -2,8 +2,7 @@
 
 from rdctl.model import Link, PerClass
 from rdctl.policies import equations
-from rdctl.policies.base import Decision, Load, Policy
-from rdctl.targets.base import QueueSettings
+from rdctl.policies.base import Decision, Load, Policy, QueueSettings
 
 # Section 4.4.2: the split starts at 1:4, and moves only when both classes have flows.
 INITIAL_FLOWS = PerClass(R=1.0, D=4.0)

@@ -1,13 +1,28 @@
 """TCP Mode Differentiation, section 5.3.1 of the thesis. Class A stands in R's place, S in D's."""
 
+from typing import Annotated
+
+from pydantic import Field
+
+from rdcommon.fields import NotBoolean
+from rdcommon.sections import Section
 from rdctl.model import Link, PerClass
+from rdctl.pipeline.entries import Entries, action, key, saturated
 from rdctl.policies import droptail
-from rdctl.policies.base import Decision, Load, Partitions, Policy
+from rdctl.policies.base import Decision, Load, Policy
+from rdctl.policies.fifo import shedding, sorting
 from rdctl.policies.rd_published import INITIAL_FLOWS
 
 LEAST_FRAMES = 2
 # Packets beyond a partition are dropped only as they leave, and must not crowd out the other class.
 FIFO_BUFFERS = 1.5
+
+
+class TmdSettings(Section):
+    """For policy tmd."""
+
+    k: Annotated[float, Field(gt=0, le=1000), NotBoolean] = 0.5
+    """The buffer of a flow in slow start over that of any other flow."""
 
 
 def decide(
@@ -20,11 +35,26 @@ def decide(
         flows = last_flows or INITIAL_FLOWS
 
     # Equation 5.4.
-    a_bytes = buffer_bytes * flows.R / (flows.R + link.tmd.k * flows.D)
+    a_bytes = buffer_bytes * flows.R / (flows.R + link.settings(TmdSettings).k * flows.D)
     least = LEAST_FRAMES * link.tagged_frame_bytes
     partitions = PerClass(*(max(round(size), least) for size in (a_bytes, buffer_bytes - a_bytes)))
     fifo_bytes = int(FIFO_BUFFERS * sum(partitions))
-    return droptail.one_fifo(link, fifo_bytes, Partitions(partitions)), flows
+    return droptail.one_fifo(link, fifo_bytes)._replace(class_limits_bytes=partitions), flows
+
+
+class TmdLink(shedding.SheddingLink):
+    def entries(self, link: Link, decision: Decision) -> Entries:
+        """Egress compares the bytes ahead of a packet, so a limit leaves room for one more."""
+        assert decision.class_limits_bytes
+        frame_bytes = link.frame_bytes + self.site.traits.egress_overhead_bytes
+        partitions = {
+            key("rd_tmd", port=link.port, traffic_class=number): action(
+                "rd_tmd_partition", bytes=saturated(size - frame_bytes)
+            )
+            for number, size in enumerate(decision.class_limits_bytes)
+        }
+        classes = sorting.entries(self.site.entry_port, slow_start=(1, 1))
+        return {**partitions, **classes, **super().entries(link, decision)}
 
 
 POLICY = Policy(
@@ -32,6 +62,8 @@ POLICY = Policy(
     decide,
     uses_k=False,
     uses_d=False,
-    tables=("rd_tmd", "rd_sorting", "rd_shedding"),
+    settings=TmdSettings,
+    tables=("rd_tmd", *sorting.TABLES, *shedding.TABLES),
     class_names=PerClass("A", "S"),
+    link_extension=TmdLink,
 )

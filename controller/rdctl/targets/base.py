@@ -1,13 +1,17 @@
-"""The one interface to a traffic manager, which P4Runtime does not reach on any target."""
+"""What a target gives the controller: a description, and a driver for its traffic manager.
+
+P4Runtime does not reach the traffic manager on any target.
+"""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rdctl.model import Link, PerClass
 
-BRIDGE_BYTES = 11  # rd_bridge_h
+if TYPE_CHECKING:
+    from rdctl.targets.endpoint import Endpoint
 
 
 class QueueSettings(NamedTuple):
@@ -52,7 +56,7 @@ class Traits:
 
 
 class QueueDriver(ABC):
-    """Failures that the user can mend raise UserError, and a lost connection ConnectionError."""
+    """Failures that the user can fix raise UserError, and a lost connection ConnectionError."""
 
     traits = Traits()
 
@@ -67,6 +71,10 @@ class QueueDriver(ABC):
     def buffer_bytes(self, link: Link) -> int:
         """The buffer that the link gets: what it asks for, or what the target can hold."""
         return round(link.rate_bps * link.buffer_s / 8)
+
+    async def running_program(self) -> str | None:
+        """The name of a loaded program of which the switch's P4Runtime server may not know."""
+        return None
 
     @abstractmethod
     async def check(self, links: Sequence[Link]) -> list[str]:
@@ -87,3 +95,29 @@ class QueueDriver(ABC):
     @abstractmethod
     async def close(self) -> None:
         """Let go of the target, leaving its settings in force."""
+
+
+class OwnKey(NamedTuple):
+    """A key in a switch's config that only one target has."""
+
+    name: str
+    annotation: Any
+    """Its type, for pydantic."""
+    description: str | None = None
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    new_driver: Callable[["Endpoint"], QueueDriver]
+    own_key: OwnKey | None = None
+    default_device_id: int = 1
+    runs_built_in: bool = True
+    """Whether the built-in v1model program runs on it. If not, the default is the loaded one."""
+    device_config_suffix: str = ".json"
+    """Of the file that is pushed with the P4Info."""
+    call_timeout_s: float = 2.0
+    tls_fault: str | None = None
+    """Why it cannot have TLS."""
+    check_port: Callable[[int], object] = lambda port: None
+    """Raises ValueError for a number that no port of this target has."""

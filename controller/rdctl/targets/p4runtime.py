@@ -13,13 +13,11 @@ import grpc
 from finsy.p4client import P4ClientError
 from finsy.proto import U128, p4r, p4r_grpc
 
-from rdctl.config.loading import Endpoint
 from rdctl.pipeline.client import NotFoundError, P4Client
 from rdctl.pipeline.program import Program
 from rdctl.targets.channel import open_channel
+from rdctl.targets.endpoint import Endpoint
 
-_CALL_S = 2.0
-_TOFINO_CALL_S = 10.0
 _PUSH_S = 120.0
 
 
@@ -39,9 +37,9 @@ class CallError(ConnectionError):
     def __init__(self, error: P4ClientError, call: str) -> None:
         causes = dict.fromkeys(detail.message for detail in error.details.values())
         cause = "; ".join([*causes][:3]) or error.message
-        mend = "".join(f"; {hint}" for words, hint in _HINTS.items() if words in cause)
+        fix = "".join(f"; {hint}" for words, hint in _HINTS.items() if words in cause)
         cause = cause.rpartition("last error: ")[2].removeprefix(f"{error.code.name}: ")
-        super().__init__(f"{call} failed with {error.code.name}: {cause}{mend}")
+        super().__init__(f"{call} failed with {error.code.name}: {cause}{fix}")
         self.code = error.code
         self.is_election_id_used = error.is_election_id_used
 
@@ -59,7 +57,7 @@ class Connection(P4Client):
 
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
-        self.call_s = _TOFINO_CALL_S if endpoint.target == "tofino" else _CALL_S
+        self.call_s = endpoint.target.call_timeout_s
         self.election_id = 0
         self._channel = open_channel(endpoint.address, endpoint.credentials())
         self._stub: Any = p4r_grpc.P4RuntimeStub(self._channel)

@@ -12,7 +12,7 @@ from rdctl.config.links import Ratio
 from rdlab import topology
 from rdlab.experiment.goal import Goal, Policies
 from rdlab.experiment.group import Group
-from rdlab.links import QUEUE_KEYS, QueueOptions
+from rdlab.links import QUEUE_KEYS, QueueSettings
 from rdlab.network.cabling import Target
 from rdlab.topology import Topology
 from rdlab.values import Fraction, Label, LinkDelay, Mtu, Prose, Version, locate
@@ -59,7 +59,7 @@ class Change(Section):
         return self
 
 
-class Scenario(QueueOptions):
+class Scenario(QueueSettings):
     """The settings of a case. Those at the top of the file are inherited by every case."""
 
     description: Prose = ""

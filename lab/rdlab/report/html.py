@@ -142,7 +142,8 @@ def render(results: Json) -> str:
         promises=verdicts.promises(cases),
         clocks=sorted(
             {
-                f"the {clock_of(run)} clock of Linux {run.get('kernel', results['machine']['kernel'])}"
+                f"the {clock_of(run)} clock of Linux "
+                + run.get("kernel", results["machine"]["kernel"])
                 for run in results["runs"]
             }
         ),

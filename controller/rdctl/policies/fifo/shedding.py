@@ -6,8 +6,14 @@ dropping everything. So loss that is heavy and lasts is moved to ingress.
 
 from typing import NamedTuple
 
-from rdctl.model import PerClass
-from rdctl.policies.base import Load
+from rdctl.model import CLASS_R, CLASSES, Link, PerClass
+from rdctl.pipeline.counters import Cell, Cells, verdict_cells
+from rdctl.pipeline.entries import Entries, action, key, random_threshold
+from rdctl.pipeline.reading import Counts
+from rdctl.policies.base import Decision, Load
+from rdctl.policies.extension import LinkExtension
+
+TABLES = ("rd_shedding",)
 
 # TCP's ordinary loss is below this part of the link, and stays in egress.
 EGRESS_LOSS = 0.04
@@ -19,8 +25,11 @@ LEAST_PASSED = 1 / 256
 
 class Shedding(NamedTuple):
     passed: float = 1.0
-    """The chance that ingress lets a packet through."""
+    """The probability that ingress lets a packet through."""
     excess_bps: float = 0.0
+
+
+NO_SHEDDING = PerClass(Shedding(), Shedding())
 
 
 def advance(last: PerClass[Shedding], load: PerClass[Load], rate_bps: float) -> PerClass[Shedding]:
@@ -36,3 +45,32 @@ def _step(last: Shedding, load: Load, rate_bps: float, idle_bps: float) -> Shedd
     step = 1 + change_bps / max(load.sent_bps + load.dropped_bps, 1)
     passed = last.passed * min(max(step, STEP_RANGE[0]), STEP_RANGE[1])
     return Shedding(min(max(passed, LEAST_PASSED), 1), excess_bps)
+
+
+class SheddingLink(LinkExtension):
+    """For a policy that marks or drops both classes in egress."""
+
+    _shedding = NO_SHEDDING
+
+    def cells(self) -> Cells:
+        placement = self.site.placement
+        shed: Cells = {
+            (number, "early_in_ingress"): Cell("rd_shed.cells", placement.queue(number))
+            for number in CLASSES
+        }
+        return {**verdict_cells(placement, CLASS_R, "marked", "early"), **shed}
+
+    def advance(self, link: Link, load: PerClass[Load], new_packets: Counts) -> None:
+        if self.site.traits.drops_take_link_time:
+            self._shedding = advance(self._shedding, load, link.rate_bps)
+
+    def entries(self, link: Link, decision: Decision) -> Entries:
+        return {
+            key("rd_shedding", port=self.site.entry_port, traffic_class=number): action(
+                "rd_thin",
+                queue=self.site.placement.queue(number),
+                probability=random_threshold(own.passed),
+            )
+            for number, own in enumerate(self._shedding)
+            if own.passed < 1
+        }

@@ -9,10 +9,9 @@ from typing import NamedTuple
 
 from rdctl.model import Link, PerClass
 from rdctl.policies import equations
-from rdctl.policies.base import Decision, FlowLimits, Load, Policy
+from rdctl.policies.base import Decision, FlowLimits, Load, Policy, QueueSettings
 from rdctl.policies.rd import shares, signals
 from rdctl.policies.rd.trim import Trim, clamp, follow
-from rdctl.targets.base import QueueSettings
 
 # A flood may take this multiple of a greedy flow's share, and no more than the second multiple of
 # what all heavy D flows get together.
@@ -82,7 +81,7 @@ def decide(
         deadline_s=link.d_s,
         limits=FlowLimits(
             heavy_bps=shares.HEAVY_SHARE * min(link.k, 1) * unit_bps,
-            flood_bps=min(
+            police_bps=min(
                 FLOOD_SHARE * flow_bps,
                 FLOOD_CLASS_SHARE * heavy_bps,
                 link.rate_bps - load.D.light_bps,

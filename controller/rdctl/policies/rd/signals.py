@@ -1,14 +1,14 @@
-"""How the `rd` policy's chance of a mark or drop rises with wait and with virtual backlog."""
+"""How the `rd` policy's probability of a mark or drop rises with wait and with virtual backlog."""
 
 import math
 from functools import lru_cache
 from typing import NamedTuple
 
 from rdctl.model import Link
-from rdctl.policies.base import Curve, Load, Tolerance, VirtualQueue
+from rdctl.policies.base import Curve, Load, Thresholds, VirtualQueue
 
-# From 2^-13 to 2^-2. The chance doubles at even steps, which suits a window of any size.
-CHANCE_BITS = range(13, 1, -1)
+# From 2^-13 to 2^-2. The probability doubles at even steps, which suits a window of any size.
+PROBABILITY_BITS = range(13, 1, -1)
 WAIT_RAMP = (0.6, 0.9)  # parts of d
 BACKLOG_RAMP = (0.1, 0.8)  # parts of the ramp's length
 
@@ -20,9 +20,9 @@ LEAST_RAMP_FRAMES = 24
 # Marked packets are still sent, so the backlog runs past the ramp for a round trip.
 OVERSHOOT_S = 0.1
 
-# The weight of one period in the usual chance.
-CHANCE_GAIN = 0.25
-# The most that the chance may be, over the usual one. Few flows vary more, and get more room.
+# The weight of one period in the usual probability.
+PROBABILITY_GAIN = 0.25
+# The most that the probability may be, over the usual one. Few flows vary more, and get more room.
 HEADROOM = 4.5
 HEADROOM_OF_ONE = 40
 PINNED_PART = 0.85
@@ -32,7 +32,7 @@ QUIET_PERIODS = 8
 class History(NamedTuple):
     """The signals that a link's heavy D flows have had."""
 
-    chance: float = 0.01
+    probability: float = 0.01
     """A slow average of the part of their packets that is marked or dropped early."""
     quiet_periods: int = QUIET_PERIODS
 
@@ -59,22 +59,30 @@ def ramp_bytes(
 
 def remember(last: History, load: Load) -> History:
     seen = load.signalled_bps / max(load.young_bps + load.greedy_bps + load.dropped_bps, 1)
-    # A chance that stayed at its cap for most of a period was too low, by an unknown amount.
-    gain = 1 if seen > PINNED_PART * _most_chance(last, max(load.greedy_flows, 1)) else CHANCE_GAIN
-    chance = last.chance + gain * (min(seen, math.exp2(-CHANCE_BITS[-1])) - last.chance)
-    return History(max(chance, math.exp2(-CHANCE_BITS[0])), 0 if seen else last.quiet_periods + 1)
+    # A probability that stayed at its cap for most of a period was too low, by an unknown amount.
+    gain = (
+        1
+        if seen > PINNED_PART * _most_probability(last, max(load.greedy_flows, 1))
+        else PROBABILITY_GAIN
+    )
+    probability = last.probability + gain * (
+        min(seen, math.exp2(-PROBABILITY_BITS[-1])) - last.probability
+    )
+    return History(
+        max(probability, math.exp2(-PROBABILITY_BITS[0])), 0 if seen else last.quiet_periods + 1
+    )
 
 
 def virtual_queue(
     rate_bps: float, ramp_bytes: float, history: History, flows: float
 ) -> VirtualQueue:
-    """While signals are what holds the flows, it stops growing at a few times their usual chance.
+    """While signals hold the flows, it stops growing at a few times their usual probability.
 
     If it ran up the whole ramp, every flow would halve at once, and the class would swing. Flows
-    that do not yield raise the usual chance each period, until all their excess is dropped.
+    that do not yield raise the usual probability each period, until all their excess is dropped.
     """
-    bits = -math.log2(_most_chance(history, flows))
-    if bits <= CHANCE_BITS[-1] or history.quiet:
+    bits = -math.log2(_most_probability(history, flows))
+    if bits <= PROBABILITY_BITS[-1] or history.quiet:
         return VirtualQueue(rate_bps, int(ramp_bytes + rate_bps * OVERSHOOT_S / 8))
     depth_part = _between(*BACKLOG_RAMP, _ramp_part(bits - 0.5))
     return VirtualQueue(rate_bps, int(depth_part * ramp_bytes), strict=False)
@@ -85,17 +93,17 @@ def curve(d_s: float, frame_time_s: float, ramp_bytes: float) -> Curve:
     # A wait of two frames is no sign of congestion: one R frame and one D frame may be ahead.
     low_s, high_s = (max(part * d_s, 2 * frame_time_s) for part in WAIT_RAMP)
     return tuple(
-        Tolerance(bits, _between(low_s, high_s, part), _between(*BACKLOG_RAMP, part) * ramp_bytes)
-        for bits, part in zip(CHANCE_BITS, map(_ramp_part, CHANCE_BITS), strict=True)
+        Thresholds(bits, _between(low_s, high_s, part), _between(*BACKLOG_RAMP, part) * ramp_bytes)
+        for bits, part in zip(PROBABILITY_BITS, map(_ramp_part, PROBABILITY_BITS), strict=True)
     )
 
 
-def _most_chance(history: History, flows: float) -> float:
-    return history.chance * (HEADROOM + HEADROOM_OF_ONE / flows**2)
+def _most_probability(history: History, flows: float) -> float:
+    return history.probability * (HEADROOM + HEADROOM_OF_ONE / flows**2)
 
 
 def _ramp_part(bits: float) -> float:
-    return (CHANCE_BITS[0] - bits) / (len(CHANCE_BITS) - 1)
+    return (PROBABILITY_BITS[0] - bits) / (len(PROBABILITY_BITS) - 1)
 
 
 def _between(low: float, high: float, part: float) -> float:

@@ -1,18 +1,19 @@
 """A switch's edge for RIO: its service profiles, their rates and their counts."""
 
-from collections.abc import Sequence
-from operator import add
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
 
-from rdctl.loop.counts import growth
-from rdctl.loop.sampler import Sampler
-from rdctl.loop.status import ProfileStatus, Traffic
-from rdctl.model import Link
+from rdcommon.errors import UserError
+from rdcommon.quantities import format_rate, format_size
+from rdcommon.sections import Location
+from rdctl.model import SwitchPlan
 from rdctl.pipeline.client import P4Client
 from rdctl.pipeline.entries import Entries
 from rdctl.pipeline.p4info import Pipeline
-from rdctl.pipeline.reading import CellRead
+from rdctl.pipeline.reading import CellRead, CellReader, Counts, growth
+from rdctl.policies.extension import Json, Metric, SwitchExtension
+from rdctl.policies.rio import profiles
 from rdctl.policies.rio.edge import Edge, Profile
-from rdctl.policies.rio.profiles import bucket_updates, profile_entries
 from rdctl.targets.base import Traits
 
 USUAL_FRAME_BYTES = 1522
@@ -23,60 +24,113 @@ def slide(rate_bps: float, window_s: float, new_bytes: float, passed_s: float) -
     return (rate_bps * window_s + 8 * new_bytes) / (window_s + passed_s)
 
 
-def in_chance(profile: Profile, rate_bps: float) -> float:
+def in_probability(profile: Profile, rate_bps: float) -> float:
     """A token bucket leaves it all to its tokens."""
     return profile.rate / max(rate_bps, profile.rate) if profile.tagger == "tsw" else 1.0
 
 
-class Tagger:
-    def __init__(self, edge: Edge, pipeline: Pipeline, traits: Traits) -> None:
-        self._edge = edge
-        self._pipeline = pipeline
-        self._profiles = list(edge.profiles.values())
+def _tagged_metric(unit: str) -> Metric:
+    def samples(item: Json) -> list[tuple[Sequence[str], float]]:
+        return [((item["name"], tag.upper()), item[tag][unit]) for tag in profiles.TAGS]
+
+    text = f"{unit.capitalize()} that a service profile tagged."
+    return Metric(f"profile_{unit}_total", text, ("profile", "tag"), samples)
+
+
+class Tagger(SwitchExtension[Edge]):
+    """A switch with a RIO link has one even without `edge`, and then trusts no tag."""
+
+    key = "edge"
+    settings = Edge
+    status_key = "profiles"
+    headings = ("PROFILE", "TAGGER", "ENTERS", "RATE", "IN", "OUT")
+    metrics = (
+        Metric(
+            "profile_rate_bits_per_second",
+            "A service profile's rate.",
+            ("profile",),
+            lambda item: [((item["name"],), item["rate_bps"])],
+        ),
+        _tagged_metric("packets"),
+        _tagged_metric("bytes"),
+    )
+
+    def __init__(self, block: Edge, plan: SwitchPlan, pipeline: Pipeline, traits: Traits) -> None:
+        self._edge, self._links, self._pipeline = block, plan.links, pipeline
+        self._profiles = list(block.profiles.values())
         self._rates_bps = [profile.rate for profile in self._profiles]
-        self._read = CellRead(
-            pipeline,
-            (
-                [("rd_tagged.cells", 2 * n + out) for out in (0, 1)]
-                for n in range(len(edge.profiles))
-            ),
-            whole_counters=traits.reads_whole_counters,
-        )
-        # For each profile: packets IN and OUT, then bytes IN and OUT.
-        self._counts: list[Sequence[int]] = []
-        self._totals = [[0] * 4 for _ in self._profiles]
+        cells = map(profiles.tagged_cells, range(len(self._profiles)))
+        self._read = CellRead(pipeline, cells, whole_counters=traits.reads_whole_counters)
+        # For each profile, by tag.
+        self._last: list[tuple[Counts, Counts]] = []
+        self._packets = [Counter[Hashable]() for _ in self._profiles]
+        self._bytes = [Counter[Hashable]() for _ in self._profiles]
         self._read_at_s = 0.0
 
-    async def set_buckets(self, client: P4Client, links: Sequence[Link]) -> None:
-        frame_bytes = max((link.tagged_frame_bytes for link in links), default=USUAL_FRAME_BYTES)
-        if updates := bucket_updates(self._pipeline, self._edge, frame_bytes):
+    @staticmethod
+    def ports(block: Edge) -> Iterator[tuple[Location, int]]:
+        yield from ((["trusted"], port) for port in block.trusted)
+        yield from ((["profiles", name], profile.port) for name, profile in block.profiles.items())
+
+    @staticmethod
+    def check(block: Edge, pipeline: Pipeline) -> None:
+        most = pipeline.meters[profiles.BUCKETS].size
+        # A profile takes three of the table's entries, and a trusted port one.
+        if len(block.profiles) > most or len(set(block.trusted)) >= most:
+            raise UserError(
+                f"`edge` may list at most {most} profiles and {most - 1} trusted ports; list fewer"
+            )
+
+    async def start(self, client: P4Client) -> None:
+        frames = (link.tagged_frame_bytes for link in self._links)
+        frame_bytes = max(frames, default=USUAL_FRAME_BYTES)
+        if updates := profiles.bucket_updates(self._pipeline, self._edge, frame_bytes):
             await client.write(updates)
 
     def entries(self) -> Entries:
-        return profile_entries(self._edge, list(map(in_chance, self._profiles, self._rates_bps)))
+        probabilities = list(map(in_probability, self._profiles, self._rates_bps))
+        return profiles.profile_entries(self._edge, probabilities)
 
-    async def measure(self, sampler: Sampler, now_s: float) -> None:
+    async def measure(self, reader: CellReader, now_s: float) -> None:
         """The first reading is only a baseline, since the cells may have served other profiles."""
         if not self._profiles:
             return
-        [cells] = await sampler.call([self._read])
-        both = zip(self._read.packets(cells), self._read.bytes(cells), strict=True)
-        counts: list[Sequence[int]] = [(*packets, *sizes) for packets, sizes in both]
-        for n, before in enumerate(self._counts):
-            steps = growth(counts[n], before)
-            self._totals[n] = list(map(add, self._totals[n], steps))
-            self._rates_bps[n] = slide(
-                self._rates_bps[n],
-                self._profiles[n].window_s,
-                sum(steps[2:]),
+        [reading] = await reader.read(self._read)
+        now = list(zip(reading.packets(), reading.bytes(), strict=True))
+        for number, before in enumerate(self._last):
+            new_packets, new_bytes = map(growth, now[number], before)
+            self._packets[number].update(new_packets)
+            self._bytes[number].update(new_bytes)
+            self._rates_bps[number] = slide(
+                self._rates_bps[number],
+                self._profiles[number].window_s,
+                sum(new_bytes.values()),
                 now_s - self._read_at_s,
             )
-        self._counts, self._read_at_s = counts, now_s
+        self._last, self._read_at_s = now, now_s
 
-    def status(self) -> list[ProfileStatus]:
+    def status(self) -> list[Json]:
+        """What each profile has tagged since this controller put it in force."""
         return [
-            ProfileStatus(name, profile, Traffic(*totals[0::2]), Traffic(*totals[1::2]))
-            for (name, profile), totals in zip(
-                self._edge.profiles.items(), self._totals, strict=True
-            )
+            {
+                "name": name,
+                "port": profile.port,
+                "rate_bps": profile.rate,
+                "tagger": profile.tagger,
+                **{
+                    tag: {"packets": self._packets[number][tag], "bytes": self._bytes[number][tag]}
+                    for tag in profiles.TAGS
+                },
+            }
+            for number, (name, profile) in enumerate(self._edge.profiles.items())
         ]
+
+    @staticmethod
+    def row(item: Json) -> tuple[str, ...]:
+        return (
+            item["name"],
+            item["tagger"],
+            f"{item['switch']}:{item['port']}",
+            format_rate(item["rate_bps"], 3),
+            *(format_size(item[tag]["bytes"]) for tag in profiles.TAGS),
+        )

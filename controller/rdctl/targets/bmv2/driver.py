@@ -1,8 +1,9 @@
-"""BMv2's queues: Linux HTB over two byte FIFOs, in the loop that `looping` makes."""
+"""BMv2's queues: Linux HTB over two byte FIFOs, in the loop that `queue_loop` makes."""
 
 import asyncio
 from collections.abc import Iterator, Mapping, Sequence
 
+from rdcommon import iproute
 from rdcommon.errors import UserError
 from rdctl.model import Link, PerClass
 from rdctl.targets.base import PortQueues, QueueDriver, Traits
@@ -22,7 +23,7 @@ class HtbQueues(QueueDriver):
         counted_overhead_bytes=queue_loop.LOOP_HEADER_BYTES,
         egress_overhead_bytes=queue_loop.LOOP_HEADER_BYTES,
         drops_take_link_time=True,
-        ports=range(255),
+        ports=range(queue_loop.FIRST_LOOP_PORT - 1),
     )
 
     def __init__(self, switch_name: str, netns: str | None = None) -> None:
@@ -52,7 +53,7 @@ class HtbQueues(QueueDriver):
             for port in ports
             for line in _commands(queue_loop.far_end(self._switch_name, port.link.port), port)
         ]
-        await asyncio.to_thread(queue_loop.batch, "tc", self._netns, lines)
+        await asyncio.to_thread(iproute.batch, "tc", lines, netns=self._netns)
 
     async def tail_drops(self) -> Mapping[int, PerClass[int]]:
         return await self._drops(self._ports)

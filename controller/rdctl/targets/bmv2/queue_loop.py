@@ -8,26 +8,20 @@ This uses iproute2, since pyroute2 can express neither bfifo nor a size table.
 """
 
 import hashlib
-import json
-import os
-import re
-import shutil
-import subprocess
-from collections.abc import Iterable
+from typing import Any
 
-from rdcommon.errors import UserError
+from rdcommon import iproute
+from rdctl.pipeline.constants import BRIDGE_BYTES, P4
 
-# As in p4src/v1model/main.p4.
-FIRST_LOOP_PORT = 256
-LOOP_HEADER_BYTES = 14
-D_ETHERTYPE = 0x88B6
+FIRST_LOOP_PORT = P4["LOOP_FIRST_PORT"]
+LOOP_HEADER_BYTES = BRIDGE_BYTES + P4["sizeof(loop_h)"]
+D_ETHERTYPE = P4["LOOP_TYPE_D"]
 
 ROOT_CLASS = "1:1"
 CLASSES = ("1:10", "1:20")
 FIFOS = ("10:", "20:")
 # Room for the loop's header and VLAN tags.
 EXTRA_MTU_BYTES = 64
-PACKAGES = {"ip": "iproute2", "tc": "iproute2", "ethtool": "ethtool"}
 
 
 def loop_port(port: int) -> int:
@@ -50,21 +44,20 @@ def create(switch_name: str, port: int, netns: str | None, mtu_bytes: int = 1500
         return near
     remove(switch_name, port, netns)
     mtu = mtu_bytes + EXTRA_MTU_BYTES
-    batch(
+    iproute.batch(
         "ip",
-        netns,
         [
             f"link add {near} mtu {mtu} type veth peer name {far} mtu {mtu}",
             # Without addresses, neither end sends frames of its own into the switch.
             *(f"link set {end} addrgenmode none arp off multicast off" for end in (near, far)),
             *(f"link set {end} up" for end in (near, far)),
         ],
+        netns=netns,
     )
     # BMv2's libpcap cuts its ring into slots of the MTU. With offloads on it has just 32 slots.
-    _run("ethtool", netns, ["-K", near, "tso", "off", "gso", "off", "gro", "off"])
-    batch(
+    iproute.run("ethtool", "-K", near, "tso", "off", "gso", "off", "gro", "off", netns=netns)
+    iproute.batch(
         "tc",
-        netns,
         [
             f"qdisc add dev {far} root handle 1: stab overhead -{LOOP_HEADER_BYTES} htb default 10",
             f"class add dev {far} parent 1: classid {ROOT_CLASS} htb rate 1gbit quantum 1514",
@@ -83,38 +76,17 @@ def create(switch_name: str, port: int, netns: str | None, mtu_bytes: int = 1500
             f"filter add dev {far} ingress protocol all u32 match u32 0 0 "
             f"action mirred egress mirror dev {far} drop",
         ],
+        netns=netns,
     )
     return near
 
 
 def remove(switch_name: str, port: int, netns: str | None) -> None:
     near = near_end(switch_name, port)
-    if any(link["ifname"] == near for link in json.loads(_run("ip", netns, ["-j", "link"]))):
-        batch("ip", netns, [f"link del {near}"])
+    if any(link["ifname"] == near for link in iproute.show("ip", "link", netns=netns)):
+        iproute.run("ip", "link", "del", near, netns=netns)
 
 
-def qdiscs(netns: str | None) -> list[dict[str, object]]:
+def qdiscs(netns: str | None) -> list[Any]:
     """Every queue in the namespace, with its statistics."""
-    # tc writes a remark into its JSON for a kind of queue that is newer than itself.
-    text = re.sub(r"\[Unknown qdisc[^]]*\]", "", _run("tc", netns, ["-s", "-j", "qdisc"]))
-    found: list[dict[str, object]] = json.loads(text)
-    return found
-
-
-def batch(program: str, netns: str | None, lines: Iterable[str]) -> None:
-    _run(program, netns, ["-batch", "-"], "".join(f"{line}\n" for line in lines))
-
-
-def _run(program: str, netns: str | None, arguments: list[str], text: str = "") -> str:
-    if not shutil.which(program):
-        raise UserError(f"BMv2's queues need {program}; install {PACKAGES[program]}")
-    command = [*(["ip", "netns", "exec", netns] if netns else []), program, *arguments]
-    try:
-        done = subprocess.run(
-            command, input=text, capture_output=True, text=True, timeout=10, check=True
-        )
-    except subprocess.CalledProcessError as error:
-        cause = error.stderr.partition("\n")[0]
-        mend = "; run as root or with CAP_NET_ADMIN" if os.geteuid() else ""
-        raise UserError(f"cannot set up BMv2's queues: {cause}{mend}") from None
-    return done.stdout
+    return iproute.show("tc", "-s", "qdisc", netns=netns)

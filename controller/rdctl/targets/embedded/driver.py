@@ -8,7 +8,8 @@ import grpc
 
 from rdcommon.errors import UserError
 from rdctl.model import Link, PerClass
-from rdctl.targets.base import BRIDGE_BYTES, PortQueues, QueueDriver, Traits
+from rdctl.pipeline.constants import BRIDGE_BYTES, P4
+from rdctl.targets.base import PortQueues, QueueDriver, Traits
 from rdctl.targets.channel import open_channel
 
 TIMEOUT_S = 2.0
@@ -16,7 +17,7 @@ TIMEOUT_S = 2.0
 
 class EmbeddedQueues(QueueDriver):
     # The v1model program keeps the upper ports for BMv2's queue loops.
-    traits = Traits(egress_overhead_bytes=BRIDGE_BYTES, ports=range(255))
+    traits = Traits(egress_overhead_bytes=BRIDGE_BYTES, ports=range(P4["LOOP_FIRST_PORT"] - 1))
 
     def __init__(self, address: str, credentials: grpc.ChannelCredentials | None = None) -> None:
         self._address = address

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from rdctl.model import Link, PerClass
-from rdctl.targets.base import BRIDGE_BYTES, PortQueues
+from rdctl.pipeline.constants import BRIDGE_BYTES
+from rdctl.targets.base import PortQueues
 
 FCS_BYTES = 4
 GAP_BYTES = 20  # preamble and gap: BF_TM_IFG_COMPENSATION in tm_tofino_default.h

@@ -7,12 +7,13 @@ from typing import TypeVar
 
 from rdcommon.errors import UserError
 from rdctl.model import Link, PerClass
-from rdctl.targets.base import BRIDGE_BYTES, PortQueues, QueueDriver, Traits
+from rdctl.pipeline.constants import BRIDGE_BYTES, P4
+from rdctl.targets.base import PortQueues, QueueDriver, Traits
 from rdctl.targets.tofino import sde
 from rdctl.targets.tofino.arithmetic import FCS_BYTES, GAP_BYTES
 from rdctl.targets.tofino.bfrt import NO_PROGRAM, BfRuntime
 from rdctl.targets.tofino.manager import QUEUE_IDS, TrafficManager
-from rdctl.targets.tofino.settings import PIPE_SHIFT, PIPES, PORTS_PER_PIPE, TofinoOptions, pipe_of
+from rdctl.targets.tofino.settings import PIPE_SHIFT, PIPES, PORTS_PER_PIPE, TofinoSettings, pipe_of
 
 T = TypeVar("T")
 
@@ -24,7 +25,7 @@ class TofinoQueues(QueueDriver):
     """`address` is the switch's P4Runtime server; BF Runtime is on the same host."""
 
     traits = Traits(
-        tick_s=1024e-9,  # p4src/tna drops ten bits of the chip's nanoseconds
+        tick_s=(1 << P4["RD_FRACTION_BITS"]) / 1e9,  # the chip's clock counts nanoseconds
         d_queue_id=QUEUE_IDS.D,
         # Counters see the frame as the parser does, FCS included (the SDE's tna_counter test).
         counted_overhead_bytes=FCS_BYTES + BRIDGE_BYTES,
@@ -35,9 +36,9 @@ class TofinoQueues(QueueDriver):
         ports=range(((PIPES - 1) << PIPE_SHIFT) + PORTS_PER_PIPE),
     )
 
-    def __init__(self, options: TofinoOptions, address: str, device_id: int) -> None:
-        self._options = options
-        self._address = f"{address.rpartition(':')[0]}:{options.bfrt_port}"
+    def __init__(self, settings: TofinoSettings, address: str, device_id: int) -> None:
+        self._settings = settings
+        self._address = f"{address.rpartition(':')[0]}:{settings.bfrt_port}"
         self._device_id = device_id
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="bfrt")
         self._manager: TrafficManager | None = None
@@ -104,5 +105,5 @@ class TofinoQueues(QueueDriver):
             ) from None
 
     def _connect(self) -> TrafficManager:
-        bfrt = BfRuntime(sde.find(self._options.sde_install), self._address, self._device_id)
-        return TrafficManager(bfrt, self._options.ports)
+        bfrt = BfRuntime(sde.find(self._settings.sde_install), self._address, self._device_id)
+        return TrafficManager(bfrt, self._settings.ports)

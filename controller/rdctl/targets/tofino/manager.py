@@ -9,7 +9,7 @@ from rdctl.targets.base import PortQueues
 from rdctl.targets.tofino import arithmetic, ports, rows
 from rdctl.targets.tofino.bfrt import BfRuntime
 from rdctl.targets.tofino.rows import Fields, Queue, Rows, Site
-from rdctl.targets.tofino.settings import PortOptions, pipe_of
+from rdctl.targets.tofino.settings import PortSettings, pipe_of
 
 QUEUE_IDS = PerClass(R=0, D=1)
 
@@ -17,7 +17,7 @@ QUEUE_IDS = PerClass(R=0, D=1)
 class TrafficManager:
     """Remembers what the chip holds, so as to write only what changes."""
 
-    def __init__(self, bfrt: BfRuntime, port_options: Mapping[int, PortOptions]) -> None:
+    def __init__(self, bfrt: BfRuntime, port_options: Mapping[int, PortSettings]) -> None:
         self.bfrt = bfrt
         self.sites: dict[int, Site] = {}
         self._port_options = port_options

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from rdctl.targets.tofino.bfrt import ALL_PIPES, BfRuntime
 from rdctl.targets.tofino.rows import Fields, RowId, Rows, Value
-from rdctl.targets.tofino.settings import PortOptions
+from rdctl.targets.tofino.settings import PortSettings
 
 log = logging.getLogger("rdctl.tofino")
 
@@ -21,7 +21,7 @@ def existing(bfrt: BfRuntime) -> dict[int, Fields]:
     return {key["$DEV_PORT"]: fields for key, fields in bfrt.lookup("$PORT", [], FIELDS)}
 
 
-def wanted(options: PortOptions) -> Fields:
+def wanted(options: PortSettings) -> Fields:
     needs_fec = options.speed in ("200G", "400G")
     fields: dict[str, Value] = {
         "$SPEED": f"BF_SPEED_{options.speed}",
@@ -41,7 +41,7 @@ def speed_bps(fields: Fields) -> float:
 
 
 def bring_up(
-    bfrt: BfRuntime, ports: Mapping[int, PortOptions], present: Mapping[int, Fields]
+    bfrt: BfRuntime, ports: Mapping[int, PortSettings], present: Mapping[int, Fields]
 ) -> None:
     """Add the ports that are missing or set otherwise. The others keep their traffic."""
     additions: Rows = {}

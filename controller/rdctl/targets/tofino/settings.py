@@ -25,7 +25,7 @@ def device_port(port: int) -> int:
     return port
 
 
-class PortOptions(Section):
+class PortSettings(Section):
     """How to bring a port up."""
 
     speed: Literal["1G", "10G", "25G", "40G", "50G", "100G", "200G", "400G"]
@@ -36,7 +36,7 @@ class PortOptions(Section):
     autoneg: bool | None = Field(None, description="Default: the SDE's for the cable.")
 
 
-class TofinoOptions(Section):
+class TofinoSettings(Section):
     """Where the SDE is, and which ports to bring up."""
 
     bfrt_port: int = Field(
@@ -45,6 +45,6 @@ class TofinoOptions(Section):
     sde_install: LocalPath | None = Field(
         None, description="Where the SDE's Python client is installed. Default: $SDE_INSTALL."
     )
-    ports: dict[Annotated[int, AfterValidator(device_port)], PortOptions] = Field(
+    ports: dict[Annotated[int, AfterValidator(device_port)], PortSettings] = Field(
         default_factory=dict, description="Ports to bring up. Others are left as they are."
     )

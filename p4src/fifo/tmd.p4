@@ -1,21 +1,22 @@
 // TMD: each class may fill only its own partition of the FIFO.
 //
-// Ingress cannot see the queue, so the partitions are enforced in egress. When a packet leaves, it
-// begins a lap of all the packets that had arrived by then: exactly what the queue held at that
-// moment. Those beyond their class's partition are dropped, and the next packet begins a new lap.
+// Ingress cannot see the queue, so the partitions are enforced in egress. A packet that leaves
+// begins an interval, which covers all the packets that had arrived by then: exactly what the queue
+// held at that moment. Those beyond their class's partition are dropped. The first packet to have
+// arrived later begins the next interval.
 #pragma once
-#include <rd_target.p4>
-#include "laps.p4"
+#include <fifo_target.p4>
+#include "intervals.p4"
 
 control RdTmd(
     in rd_departure_t packet,
     in rd_bridge_h bridge,
-    in rd_place_t queue,
+    in rd_number_t queue,
     in rd_time_t departed,
     inout rd_verdict_t verdict)
 {
-    @name(".rd_tmd_laps") RdLaps(RD_QUEUES) laps;
-    @name(".rd_tmd_bytes") RdTally(RD_QUEUES) tally;
+    @name(".rd_tmd_intervals") RdIntervals(RD_QUEUES) intervals;
+    @name(".rd_tmd_bytes") RdByteCount(RD_QUEUES) byte_count;
 
     rd_bytes_t limit;
     rd_time_t ended;
@@ -31,7 +32,7 @@ control RdTmd(
     table partitions {
         key = {
             packet.port  : exact @name("port");
-            bridge.class : exact @name("class");
+            bridge.class : exact @name("traffic_class");
         }
         actions = { partition; }
         const default_action = partition(RD_UNLIMITED);
@@ -44,10 +45,10 @@ control RdTmd(
     }
 
     @hidden
-    action spare() {}
+    action keep_verdict() {}
 
     @hidden
-    action refuse() {
+    action discard() {
         verdict = RD_DROP_EARLY;
     }
 
@@ -57,19 +58,19 @@ control RdTmd(
             excess : ternary;
             ended  : ternary;
         }
-        actions = { spare; refuse; }
+        actions = { keep_verdict; discard; }
         const entries = {
-            (0, _) : spare();
-            (_, 0) : refuse();
+            (0, _) : keep_verdict();
+            (_, 0) : discard();
         }
-        const default_action = spare();
+        const default_action = keep_verdict();
     }
 
     apply {
         partitions.apply();
         if (RD_WORTH_RUNNING(limit != RD_UNLIMITED)) {
-            laps.apply(queue, bridge.arrived, departed, ended);
-            tally.apply(queue, ended, packet.length, ahead);
+            intervals.apply(queue, bridge.arrived, departed, ended);
+            byte_count.apply(queue, ended, packet.length, ahead);
             compare();
             rules.apply();
         }

@@ -1,6 +1,6 @@
 // RIO's edge. A packet of a service profile is IN while the profile has tokens, and OUT otherwise.
 #pragma once
-#include <rd_target.p4>
+#include <fifo_target.p4>
 
 const bit<6> RD_DSCP_IN = 10;   // AF11
 const bit<6> RD_DSCP_OUT = 12;  // AF12
@@ -10,25 +10,25 @@ const bit<6> RD_DSCP_OUT = 12;  // AF12
 control RdTag(
     in rd_flow_key_t flow, in bool ipv6, in rd_port_t ingress_port, inout bit<6> dscp, out bool tagged)
 {
-    RdRandom() dice;
+    RdRandom() generator;
     @name(".rd_buckets") RdMeter(RD_PROFILES) buckets;
     @name(".rd_tagged") RdCounter(RD_PROFILES * 2) counts;  // by profile, and 1 for OUT
 
     bool profiled = false;
     rd_index_t profile = 0;
-    bit<16> in_chance = 0;
-    bit<16> roll;
-    bit<16> unlucky;
+    bit<16> in_probability = 0;
+    bit<16> random_number;
+    bit<16> above_probability;
     rd_colour_t colour = 1;  // 0 is green
     bit<1> is_out = 1;
 
-    // The time-sliding window tags OUT at random, with a chance that the controller keeps up.
+    // The time-sliding window tags OUT at random, with a probability that the controller keeps up.
     @name(".rd_profile")
-    action use_profile(rd_index_t number, bit<16> chance) {
+    action use_profile(rd_index_t number, bit<16> probability) {
         tagged = true;
         profiled = true;
         profile = number;
-        in_chance = chance;
+        in_probability = probability;
     }
 
     @name(".rd_distrust")
@@ -59,15 +59,15 @@ control RdTag(
 
     @hidden
     action compare() {
-        unlucky = roll |-| in_chance;
+        above_probability = random_number |-| in_probability;
     }
 
     apply {
         profiles.apply();
         if (RD_WORTH_RUNNING(tagged)) {
-            dice.apply(roll);
+            generator.apply(random_number);
             compare();
-            if (profiled && unlucky == 0) {
+            if (profiled && above_probability == 0) {
                 buckets.apply(profile, colour);
             }
             if (colour == 0) {
@@ -83,7 +83,7 @@ control RdTag(
     }
 }
 
-// Writes a new tag into an IPv4 header, and mends the checksum as RdMarkIpv4 does.
+// Writes a new tag into an IPv4 header, and updates the checksum as RdMarkIpv4 does.
 control RdRetagIpv4(inout bit<6> dscp, in bit<6> tag, inout bit<16> checksum) {
     @hidden
     action retag(bit<6> value, bit<16> step) {

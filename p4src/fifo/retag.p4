@@ -1,7 +1,7 @@
 // Runs RIO's tagger on a frame, and writes the tag into its IP header.
 #pragma once
-#include "../rd/fifo/tag.p4"
-#include "headers.p4"
+#include "tag.p4"
+#include "../net/headers.p4"
 
 control Retag(inout frame_t frame, in rd_flow_key_t key, in rd_port_t ingress_port, inout bit<6> dscp) {
     RdTag() tag;

@@ -1,6 +1,6 @@
 // Reads and writes MCP's shim.
 #pragma once
-#include "../types.p4"
+#include "headers.p4"
 
 const bit<32> RD_SHIM_MAGIC = 0xd34d4350;
 

@@ -1,18 +1,18 @@
 // The ingress half of the policies that keep one FIFO. Apply it after RdIngress.
 #pragma once
 #include <rd_target.p4>
-#include "headers.p4"
+#include "../net/headers.p4"
 #if RD_WITH_RIO
 #include "retag.p4"
 #endif
 #if RD_WITH_RIO || RD_WITH_TMD
-#include "../rd/fifo/sort.p4"
+#include "sort.p4"
 #endif
 #if RD_WITH_RED || RD_WITH_RIO || RD_WITH_TMD
-#include "../rd/fifo/shed.p4"
+#include "shed.p4"
 #endif
 
-control Prepare(
+control FifoIngress(
     inout frame_t frame,
     inout rd_arrival_t packet,
     in rd_port_t ingress_port,
@@ -28,8 +28,8 @@ control Prepare(
 #if RD_WITH_RIO || RD_WITH_TMD
             bit<1> slow_start = 0;
 #if RD_WITH_TMD
-            if (frame.tcp.isValid()) {
-                slow_start = frame.tcp.slow_start;
+            if (frame.after_ports.tcp.isValid()) {
+                slow_start = frame.after_ports.tcp.slow_start;
             }
 #endif
             RdSort.apply(port, slow_start, packet.dscp, bridge.class);

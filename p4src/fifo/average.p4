@@ -1,14 +1,14 @@
 // The moving averages of a link's queue, and of the part of it that is class D (RIO's IN).
 //
-// A register cannot multiply, so an average moves by chance instead. Each packet draws a level
+// A register cannot multiply, so an average moves at random instead. Each packet draws a level
 // below some span. If the level lies between the average and the packet's wait, the average moves
 // toward the wait by an eighth of the time since the link's last packet. On average that is an
 // exponential average over time, with a time constant of eight spans.
 #pragma once
-#include <rd_target.p4>
-#include "place.p4"
+#include <fifo_target.p4>
 
 // Eighths of a tick, so that the time between two packets is itself the step.
+#define RD_LEVEL_BITS 3
 typedef bit<32> rd_level_t;
 
 #define RD_SWAP(cell, value, unused, previous) \
@@ -29,7 +29,7 @@ RD_REGISTER(RdSwap, rd_time_t, RD_SWAP)
 RD_TWO_WAY_REGISTER(RdFollower, rd_level_t, RD_RISE, RD_FALL)
 
 control RdAverage(
-    in rd_place_t link,
+    in rd_number_t link,
     in bit<1> class,
     in rd_time_t departed,
     in rd_time_t wait,
@@ -50,7 +50,7 @@ control RdAverage(
 
     @hidden
     action scale() {
-        sample = wait << 3;
+        sample = wait << RD_LEVEL_BITS;
     }
 
     @hidden

@@ -1,28 +1,28 @@
 // Drops a part of a class before the queue. Where a packet dropped in egress has already used the
 // link's time, dropping there cannot drain the queue, so the controller moves lasting loss here.
 #pragma once
-#include <rd_target.p4>
+#include <fifo_target.p4>
 
 control RdShed(in rd_port_t port, in bit<1> class, inout rd_drop_t drop) {
-    RdRandom() dice;
+    RdRandom() generator;
     @name(".rd_shed") RdCounter(RD_QUEUES) shed;
 
     rd_index_t queue_index;
-    bit<16> pass_chance;
-    bit<16> roll;
-    bit<16> unlucky;
+    bit<16> pass_probability;
+    bit<16> random_number;
+    bit<16> above_probability;
 
     @name(".rd_thin")
-    action thin(rd_index_t queue, bit<16> chance) {
+    action thin(rd_index_t queue, bit<16> probability) {
         queue_index = queue;
-        pass_chance = chance;
+        pass_probability = probability;
     }
 
     @name(".rd_shedding")
     table shedding {
         key = {
             port  : exact @name("port");
-            class : exact @name("class");
+            class : exact @name("traffic_class");
         }
         actions = { thin; }
         const default_action = thin(0, 0xffff);
@@ -31,14 +31,14 @@ control RdShed(in rd_port_t port, in bit<1> class, inout rd_drop_t drop) {
 
     @hidden
     action compare() {
-        unlucky = roll |-| pass_chance;
+        above_probability = random_number |-| pass_probability;
     }
 
     apply {
         shedding.apply();
-        dice.apply(roll);
+        generator.apply(random_number);
         compare();
-        if (unlucky != 0) {
+        if (above_probability != 0) {
             drop = 1;
             shed.apply(queue_index);
         }

@@ -3,8 +3,8 @@
 // Periods are cut by the packets' times of arrival, so a packet gets the code that stood when it
 // joined the queue. Q follows from the shortest wait of the period.
 #pragma once
-#include <rd_target.p4>
-#include "laps.p4"
+#include <fifo_target.p4>
+#include "intervals.p4"
 #include "shim.p4"
 
 #define RD_LEAST(cell, ended, wait, least) \
@@ -31,19 +31,21 @@ RD_REGISTER(RdHold, bit<8>, RD_HOLD)
     periods = cell
 RD_REGISTER(RdCountDown, bit<8>, RD_COUNT_DOWN)
 
+#define RD_MCP_CODE_BITS 2
+
 control RdMcp(
     in rd_departure_t packet,
-    in rd_place_t link,
+    in rd_number_t link,
     in rd_time_t arrived,
     in rd_time_t wait,
     inout rd_shim_h shim)
 {
-    @name(".rd_mcp_periods") RdLaps(RD_ALL_LINKS) periods;
-    @name(".rd_mcp_bytes") RdTally(RD_ALL_LINKS) tally;
+    @name(".rd_mcp_periods") RdIntervals(RD_ALL_LINKS) periods;
+    @name(".rd_mcp_bytes") RdByteCount(RD_ALL_LINKS) byte_count;
     @name(".rd_mcp_waits") RdLeast(RD_ALL_LINKS) waits;
     @name(".rd_mcp_held") RdHold(RD_ALL_LINKS) held_codes;
     @name(".rd_mcp_requests") RdCountDown(RD_ALL_LINKS) requests;
-    @name(".rd_mcp_codes") RdCounter(RD_ALL_LINKS * 4) codes;  // periods, by link and code
+    @name(".rd_mcp_codes") RdCounter(RD_ALL_LINKS << RD_MCP_CODE_BITS) codes;  // by link and code
     RdReadShim() read_shim;
     RdStampShim() stamp_shim;
 
@@ -157,7 +159,7 @@ control RdMcp(
         if (RD_WORTH_RUNNING(measured)) {
             look_back();
             periods.apply(link, since, arrived, ended);
-            tally.apply(link, ended, length, bytes);
+            byte_count.apply(link, ended, length, bytes);
             waits.apply(link, ended, wait, least_wait);
             bounds.apply();
             compare();
@@ -165,7 +167,7 @@ control RdMcp(
             bit<8> held_code;
             held_codes.apply(link, fresh, code, held_code);
             if (fresh != 0) {
-                codes.apply(link[13:0] ++ held_code[1:0]);
+                codes.apply(link[15 - RD_MCP_CODE_BITS:0] ++ held_code[RD_MCP_CODE_BITS - 1:0]);
             }
 
             bool genuine;

@@ -1,6 +1,6 @@
 // TMD and RIO have classes of their own, which take the places of R and D: A and S, or OUT and IN.
 #pragma once
-#include <rd_target.p4>
+#include <fifo_target.p4>
 
 control RdSort(in rd_port_t port, in bit<1> slow_start, in bit<6> dscp, inout bit<1> class) {
     @name(".rd_sort")

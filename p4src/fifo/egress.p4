@@ -5,6 +5,7 @@
 // initial value that is not zero costs a stage.
 #pragma once
 #include <rd_target.p4>
+#include "headers.p4"
 #if RD_WITH_MCP
 #include "mcp.p4"
 #endif
@@ -15,25 +16,24 @@
 #include "red.p4"
 #endif
 
-control RdFifoEgress(
+control FifoEgress(
     in rd_departure_t packet,
     in rd_bridge_h bridge,
-    in rd_index_t queue,
-    in rd_time_t departed,
-    in rd_time_t wait,
-    inout rd_shim_h shim,
+    in rd_service_t service,
+    inout fifo_headers_t headers,
     inout rd_verdict_t verdict)
 {
     apply {
         if (RD_WORTH_RUNNING(bridge.one_queue == 1)) {
 #if RD_WITH_MCP
-            RdMcp.apply(packet, queue[15:1], bridge.arrived, wait, shim);
+            RdMcp.apply(packet, service.queue[15:1], bridge.arrived, service.wait, headers.shim);
 #endif
 #if RD_WITH_TMD
-            RdTmd.apply(packet, bridge, queue[14:0], departed, verdict);
+            RdTmd.apply(packet, bridge, service.queue[14:0], service.departed, verdict);
 #endif
 #if RD_WITH_RED || RD_WITH_RIO
-            RdRed.apply(packet, bridge.class, queue[15:1], departed, wait, verdict);
+            RdRed.apply(packet, bridge.class, service.queue[15:1], service.departed, service.wait,
+                        verdict);
 #endif
         }
     }
