@@ -6,7 +6,7 @@ import shutil
 import pytest
 from hypothesis import settings
 
-from tests.tofino.source import sde_source
+from tests.controller.targets.tofino.source import sde_source
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

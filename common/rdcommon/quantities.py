@@ -36,7 +36,7 @@ DSCP_NAMES = {
 
 
 class QuantityError(UserError, ValueError):
-    """A ValueError too, so that pydantic adds the place to it."""
+    """A ValueError too, so that pydantic adds the location to it."""
 
 
 def counted(number: int, noun: str) -> str:
@@ -111,7 +111,7 @@ def _scaled(value: float, powers: Mapping[str, int], digits: int) -> str:
 
 
 def format_rate(rate_bps: float, digits: int = 12) -> str:
-    """The spelling that `parse_rate` reads, to so many significant digits."""
+    """The text that `parse_rate` reads, to so many significant digits."""
     return _scaled(rate_bps, _RATE_POWERS, digits) + "bit"
 
 
@@ -121,10 +121,10 @@ def format_size(size_bytes: float, digits: int = 3) -> str:
 
 
 def format_duration(duration_s: float, digits: int = 12) -> str:
-    """The spelling that `parse_duration` reads, to so many significant digits."""
+    """The text that `parse_duration` reads, to so many significant digits."""
     return _scaled(duration_s, _TIME_POWERS, digits)
 
 
 def format_block(values: Mapping[str, object]) -> str:
-    """Settings or figures on one line, as YAML would have them."""
+    """Settings or metrics on one line, as YAML would have them."""
     return json.dumps(values).replace('"', "").replace("null", "-")

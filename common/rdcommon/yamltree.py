@@ -35,7 +35,7 @@ class YamlError(Exception):
 
 @dataclass(slots=True)
 class Node:
-    """A value, and the characters from `start` to `end` that spell it."""
+    """A value, and the characters from `start` to `end` that it is written in."""
 
     data: Any
     line: int

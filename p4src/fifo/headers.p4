@@ -22,9 +22,12 @@ header rd_shim_h {
     bit<16> complement;
 }
 
-// A build that lacks a policy never extracts its headers, and the compiler leaves them out.
 struct fifo_headers_t {
+#if RD_WITH_TMD
     tcp_h     tcp;
+#endif
+#if RD_WITH_MCP
     udp_h     udp;
     rd_shim_h shim;
+#endif
 }

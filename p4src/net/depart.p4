@@ -1,9 +1,10 @@
-// The stages of egress: RD's verdict, the other policies' say in it, the counts, and the CE mark.
+// Runs egress on a frame, for RD and the other policies, and marks or drops it by the verdict.
 #pragma once
 #include "../fifo/egress.p4"
-#include "../rd/account.p4"
+#define RD_EXTENSION FifoEgress
+#define RD_EXTENSION_HEADERS fifo_headers_t
+#include "../rd/egress.p4"
 #include "../rd/mark.p4"
-#include "../rd/serve.p4"
 #include "headers.p4"
 
 control Depart(
@@ -14,9 +15,7 @@ control Depart(
     in rd_clock_t now,
     inout rd_drop_t drop)
 {
-    RdServe() serve;
-    FifoEgress() fifo;
-    RdAccount() account;
+    RdEgress() rd;
     RdMarkIpv4() mark_ipv4;
 
     apply {
@@ -27,13 +26,8 @@ control Depart(
             departure.ecn = frame.ipv6_start.ecn;
         }
 
-        rd_service_t service;
         rd_verdict_t verdict;
-        serve.apply(departure, now, bridge, service, verdict);
-        if (service.managed) {
-            fifo.apply(departure, bridge, service, frame.after_ports, verdict);
-            account.apply(service.queue, service.wait, service.grade, verdict);
-        }
+        rd.apply(departure, now, bridge, frame.after_ports, verdict);
 
         if (verdict == RD_MARK) {
             if (frame.ipv4.isValid()) {

@@ -1,20 +1,124 @@
-// RD's half of egress. Act on the verdict, and strip the bridge header.
+// RD's half of egress. For a packet on a managed link it grades the flow, counts the flows, reaches
+// a verdict, and counts the packet. Act on the verdict, and strip the bridge header.
+//
+// A pipeline can add a stage that may change the verdict before it is counted. Before it includes
+// this file, it defines RD_EXTENSION as that control, and RD_EXTENSION_HEADERS as the type of the
+// headers that the control may rewrite. The stage has to run in here, because Tofino 1 cannot place
+// other tables beside the long conditional block below.
 #pragma once
 #include <rd_target.p4>
 #include "account.p4"
-#include "serve.p4"
+#include "count_flows.p4"
+#include "grade.p4"
+#include "thresholds.p4"
+#include "verdict.p4"
+#include "virtual_queue.p4"
 
 control RdEgress(
-    in rd_departure_t packet, in rd_clock_t now, in rd_bridge_h bridge, out rd_verdict_t verdict)
+    in rd_departure_t packet,
+    in rd_clock_t now,
+    in rd_bridge_h bridge,
+#ifdef RD_EXTENSION
+    inout RD_EXTENSION_HEADERS headers,
+#endif
+    out rd_verdict_t verdict)
 {
-    RdServe() serve;
+    RdGrade() grader;
+    @name(".rd_flows") RdCountFlows(RD_LINKS * 2 * RD_SLOTS) flows;
+    @name(".rd_greedy_flows")
+    RdCountFlows(RD_LINKS * 2 * RD_SLOTS >> RD_GREEDY_SLOT_SHIFT) greedy_flows;
+    RdThresholds() thresholds;
+    RdVirtualQueue() virtual_queue;
+    RdVerdict() decide;
     RdAccount() account;
 
+    rd_stamp_t current_epoch;
+    rd_index_t queue_index = 0;
+    rd_cell_t first_slot = 0;
+    bit<RD_FLOW_HASH_BITS> slot_offset = 0;
+    rd_time_t deadline_ticks = 0;
+    rd_cell_t slot;
+    rd_time_t departed;
+
+    @name(".rd_set_epoch")
+    action set_epoch(rd_stamp_t epoch) {
+        current_epoch = epoch;
+    }
+
+    @name(".rd_epoch")
+    table epochs {
+        actions = { set_epoch; }
+        default_action = set_epoch(0);
+        size = 1;
+    }
+
+    // Counters are added up over pipes, so `queue` is unique in the switch. Registers are not, so
+    // `base` is unique only in its pipe.
+    @name(".rd_serve")
+    action serve(
+        rd_index_t queue, rd_cell_t base, bit<RD_FLOW_HASH_BITS> mask, rd_time_t deadline)
+    {
+        queue_index = queue;
+        first_slot = base;
+        slot_offset = bridge.flow & mask;
+        deadline_ticks = deadline;
+    }
+
+    // The controller reads the pipeline's version and the build's sizes from these annotations.
+    @name(".rd_queues")
+    @rd_version(RD_VERSION) @rd_pipes(RD_PIPES) @rd_links(RD_LINKS) @rd_slots(RD_SLOTS)
+    table queues {
+        key = {
+            packet.port  : exact @name("port");
+            bridge.class : exact @name("traffic_class");
+        }
+        actions = { serve; @defaultonly NoAction; }
+        const default_action = NoAction();
+        size = RD_QUEUES;
+    }
+
+    @hidden
+    action stamp() {
+        @in_hash { departed = RD_TICKS(now); }
+    }
+
+    @hidden
+    action locate() {
+        slot = first_slot | (rd_cell_t)slot_offset;
+    }
+
     apply {
-        rd_service_t service;
-        serve.apply(packet, now, bridge, service, verdict);
-        if (service.managed) {
-            account.apply(service.queue, service.wait, service.grade, verdict);
+        verdict = RD_FORWARD;
+        epochs.apply();
+        if (queues.apply().hit) {
+            stamp();
+            rd_time_t wait = departed - bridge.arrived;
+
+            bool heavy;
+            rd_grade_t grade;
+            grader.apply(bridge, packet.length, heavy, grade);
+
+            locate();
+            flows.apply(true, queue_index, slot, current_epoch);
+            greedy_flows.apply(grade == RD_GREEDY, queue_index,
+                               (rd_cell_t)slot[31:RD_GREEDY_SLOT_SHIFT], current_epoch);
+
+            bool charged = false;
+            if (heavy && bridge.class == RD_CLASS_D) {
+                charged = true;
+            }
+            rd_time_t wait_threshold;
+            rd_bytes_t backlog_threshold;
+            thresholds.apply(packet.port, wait_threshold, backlog_threshold);
+            rd_bytes_t backlog;
+            rd_bytes_t room;
+            virtual_queue.apply(packet, now, charged, backlog_threshold, backlog, room);
+            decide.apply(packet, wait, deadline_ticks, charged, wait_threshold, backlog_threshold,
+                         backlog, room, verdict);
+#ifdef RD_EXTENSION
+            RD_EXTENSION.apply(packet, bridge, queue_index, departed, wait, headers, verdict);
+#endif
+            account.apply(queue_index, wait, grade, verdict);
         }
     }
 }

@@ -68,12 +68,3 @@ const rd_verdict_t RD_FORWARD = 0;
 const rd_verdict_t RD_MARK = 1;
 const rd_verdict_t RD_DROP_EARLY = 2;
 const rd_verdict_t RD_DROP_LATE = 3;
-
-// What RdServe has found out about a packet, for the stages that follow it.
-struct rd_service_t {
-    bool       managed;  // whether its port is a link of the controller's. If not, the rest is void
-    rd_index_t queue;
-    rd_time_t  departed;
-    rd_time_t  wait;
-    rd_grade_t grade;
-}

@@ -36,6 +36,8 @@ OPTIONS = (
     # wherever any register action runs.
     "--Wdisable=unknown",
     "--Wdisable=uninitialized-use",
+    # It takes a struct without members, as fifo_headers_t is by default, to be uninitialised.
+    "--Wdisable=uninitialized-out-param",
 )
 
 # A policy with tables of its own is built in by the macro RD_WITH_<NAME>.

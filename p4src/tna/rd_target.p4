@@ -26,8 +26,6 @@
 #error "links times slots may be at most 262144"
 #endif
 
-// The length is widened to 32 bits, which the ALU cannot do if another field shares its container.
-@pa_solitary("egress", "eg_intr_md.pkt_length")
 typedef QueueId_t rd_queue_id_t;
 
 // Guards work that has no effect unless the condition holds. The stages run in any case, and

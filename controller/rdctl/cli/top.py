@@ -36,7 +36,7 @@ def watch(fetch: Callable[[], Report], interval_s: float) -> None:
 
 def _load(link: Report) -> float:
     """In steps of a tenth, so that rows do not trade places at every update."""
-    rate_bps = sum(figures["rate_bps"] for figures in link["classes"].values())
+    rate_bps = sum(status["rate_bps"] for status in link["classes"].values())
     return round(float(rate_bps / link["rate_bps"]), 1)
 
 

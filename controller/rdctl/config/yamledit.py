@@ -49,7 +49,7 @@ class _Editor:
                 continue
             value = mapping.entries[str(key)][1]
             if not isinstance(value.data, dict):
-                yield self._replace(value, self._spell(change))
+                yield self._replace(value, self._format(change))
             elif value.alias:
                 merge = f"<<: {self._text[value.start : value.end]}"
                 entries = [merge, *(self._entry(value, *item) for item in change.items())]
@@ -61,11 +61,11 @@ class _Editor:
 
     def _entry(self, mapping: Node, key: object, change: object) -> str:
         """Merging is shallow, so an entry that hides an inherited one repeats the rest of it."""
-        return f"{self._spell(str(key))}: {self._spell(_changed(mapping.data.get(key), change))}"
+        return f"{self._format(str(key))}: {self._format(_changed(mapping.data.get(key), change))}"
 
-    def _spell(self, value: object) -> str:
+    def _format(self, value: object) -> str:
         if isinstance(value, Mapping):
-            entries = (f"{self._spell(k)}: {self._spell(v)}" for k, v in value.items())
+            entries = (f"{self._format(k)}: {self._format(v)}" for k, v in value.items())
             return "{" + ", ".join(entries) + "}"
         if isinstance(value, str) and not self._is_json and re.fullmatch(r"\w[\w.-]*", value):
             return value

@@ -26,8 +26,8 @@ async def loaded_pipeline(connection: Connection, *, replace: bool = False) -> P
         return program.pipeline
     if not replace and loaded is not None and (fault := version_fault(loaded.p4info)):
         raise UserError(
-            f"its pipeline is {fault}load this release's with 'rdctl run --replace-pipeline', "
-            "which interrupts forwarding"
+            f"its pipeline is {fault}stop any other controller, and load this release's with "
+            "'rdctl run --replace-pipeline', which interrupts forwarding"
         )
     if not replace and (loaded is not None or await _runs_unseen_program(connection)):
         raise UserError(

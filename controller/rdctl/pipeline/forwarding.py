@@ -58,7 +58,7 @@ class Forwarder:
         self._tables.want("forwarding", entries)
 
     async def sync_bridge(self, client: P4Client) -> None:
-        """Put right the flood groups and the digest, which are not tables."""
+        """Configure the multicast groups for flooding, and the digest. Neither is a table."""
         if not self._forwarding.bridge_ports:
             return
         await self._sync_groups(client)

@@ -48,8 +48,8 @@ class Pipeline:
     def __init__(self, p4info: p4i.P4Info) -> None:
         if fault := version_fault(p4info):
             raise UserError(
-                f"the pipeline is {fault}build it again with this release's p4src, and load it "
-                "with 'rdctl run --replace-pipeline'"
+                f"the pipeline is {fault}build it again with this release's p4src, name it in "
+                "'pipeline:', and load it with 'rdctl run --replace-pipeline'"
             )
         self.tables = _by_name(p4info.tables)
         self.actions = _by_name(p4info.actions)

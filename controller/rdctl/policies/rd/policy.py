@@ -13,10 +13,10 @@ from rdctl.policies.base import Decision, FlowLimits, Load, Policy, QueueSetting
 from rdctl.policies.rd import shares, signals
 from rdctl.policies.rd.trim import Trim, clamp, follow
 
-# A flood may take this multiple of a greedy flow's share, and no more than the second multiple of
-# what all heavy D flows get together.
-FLOOD_SHARE = 3.0
-FLOOD_CLASS_SHARE = 1.25
+# An unresponsive flow may take this multiple of a greedy flow's share, and no more than the second
+# multiple of what all heavy D flows get together.
+POLICE_SHARE = 3.0
+POLICE_CLASS_SHARE = 1.25
 
 # D borrows idle capacity above the first part of the link, and gives it back below the second.
 # Less is within the counters' jitter, and the gaps that drops leave on some targets.
@@ -82,8 +82,8 @@ def decide(
         limits=FlowLimits(
             heavy_bps=shares.HEAVY_SHARE * min(link.k, 1) * unit_bps,
             police_bps=min(
-                FLOOD_SHARE * flow_bps,
-                FLOOD_CLASS_SHARE * heavy_bps,
+                POLICE_SHARE * flow_bps,
+                POLICE_CLASS_SHARE * heavy_bps,
                 link.rate_bps - load.D.light_bps,
             ),
         ),

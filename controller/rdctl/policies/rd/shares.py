@@ -8,8 +8,8 @@ from rdctl.policies.base import Load
 
 # What it takes a new flow to be graded and counted as greedy.
 PROBATION_PERIODS = 7
-# The count of short flows varies by chance, by up to this many times its square root.
-CHANCE_DEVIATIONS = 4
+# The count of short flows varies at random, by up to this many times its square root.
+RANDOM_DEVIATIONS = 4
 # A crowd of calls, or a port scan, sends too little to be presumed greedy.
 LEAST_HEAVY_BPS = 100e3
 # A flow is heavy above this part of a greedy flow's share.
@@ -43,7 +43,7 @@ def demand(load: Load, past: Past, least_greedy_flows: float) -> tuple[Demand, P
     past = past or (Load(),) * PROBATION_PERIODS
     flows, rate_bps = _others(load)
     old_flows, old_bps = _others(past[0])
-    unusual_flows = flows - old_flows - 1 - CHANCE_DEVIATIONS * math.sqrt(old_flows)
+    unusual_flows = flows - old_flows - 1 - RANDOM_DEVIATIONS * math.sqrt(old_flows)
     newcomers = min(max(unusual_flows, 0), load.young_bps / LEAST_HEAVY_BPS)
     asked = Demand(
         greedy_flows=max(load.greedy_flows + newcomers, least_greedy_flows),

@@ -22,7 +22,7 @@ OVERSHOOT_S = 0.1
 
 # The weight of one period in the usual probability.
 PROBABILITY_GAIN = 0.25
-# The most that the probability may be, over the usual one. Few flows vary more, and get more room.
+# Cap on the mark probability, as a multiple of its mean. Few flows vary more, and get more room.
 HEADROOM = 4.5
 HEADROOM_OF_ONE = 40
 PINNED_PART = 0.85

@@ -96,10 +96,10 @@ class BfRuntime:
     def read(self, wanted: Mapping[RowId, Iterable[str]]) -> dict[RowId, dict[str, Any]]:
         """The named fields of each row."""
         found: dict[RowId, dict[str, Any]] = {}
-        for places in _batches(wanted):
-            fields = {field for place in places for field in wanted[place]}
-            answers = self._get(places[0], [dict(place.key) for place in places], fields)
-            found.update(zip(places, (data for _, data in answers), strict=True))
+        for row_ids in _batches(wanted):
+            fields = {field for row_id in row_ids for field in wanted[row_id]}
+            answers = self._get(row_ids[0], [dict(row_id.key) for row_id in row_ids], fields)
+            found.update(zip(row_ids, (data for _, data in answers), strict=True))
         return found
 
     def lookup(
@@ -110,13 +110,13 @@ class BfRuntime:
 
     def write(self, rows: Rows, operation: Operation = "entry_mod") -> None:
         """One request for each table and pipe."""
-        for places in _batches(rows):
-            first = places[0]
+        for row_ids in _batches(rows):
+            first = row_ids[0]
             table = self._info.table_get(first.table)
-            lists = [[self._key(table, dict(place.key)) for place in places]]
+            lists = [[self._key(table, dict(row_id.key)) for row_id in row_ids]]
             if operation != "entry_del":
-                lists.append([self._data(table, rows[place], place.action) for place in places])
-            with self._reporting(f"write {first.table}", places):
+                lists.append([self._data(table, rows[row_id], row_id.action) for row_id in row_ids])
+            with self._reporting(f"write {first.table}", row_ids):
                 getattr(table, operation)(self._target(first), *lists, p4_name=self.program)
 
     def _get(
@@ -138,8 +138,8 @@ class BfRuntime:
                 for data, key in answers
             ]
 
-    def _target(self, place: RowId) -> Any:
-        return self._client.Target(self._device_id, place.pipe)
+    def _target(self, row_id: RowId) -> Any:
+        return self._client.Target(self._device_id, row_id.pipe)
 
     def _key(self, table: Any, key: Fields) -> Any:
         return table.make_key([self._client.KeyTuple(*field) for field in key.items()])
@@ -152,7 +152,7 @@ class BfRuntime:
         return self._client.DataTuple(name, **{argument: value})
 
     @contextmanager
-    def _reporting(self, deed: str, places: Sequence[RowId] = ()) -> Iterator[None]:
+    def _reporting(self, operation: str, row_ids: Sequence[RowId] = ()) -> Iterator[None]:
         try:
             yield
         except (grpc.RpcError, self._client.BfruntimeRpcException) as error:
@@ -164,15 +164,15 @@ class BfRuntime:
                 ) from None
             cause = call.details()
             for index, failure in getattr(error, "errors", [])[:1]:
-                key = places[index].key if places else ()
-                deed += "".join(f" {name} {value}" for name, value in key)
+                key = row_ids[index].key if row_ids else ()
+                operation += "".join(f" {name} {value}" for name, value in key)
                 cause = failure.message
-            raise UserError(f"BF Runtime at {self._address} cannot {deed}: {cause}") from None
+            raise UserError(f"BF Runtime at {self._address} cannot {operation}: {cause}") from None
 
 
-def _batches(places: Iterable[RowId]) -> Iterable[list[RowId]]:
+def _batches(row_ids: Iterable[RowId]) -> Iterable[list[RowId]]:
     """Queue tables take one pipe a request (singlePipe_validate in bf_rt_tm_table_impl.cpp)."""
     batches = defaultdict(list)
-    for place in places:
-        batches[place.table, place.pipe, place.action].append(place)
+    for row_id in row_ids:
+        batches[row_id.table, row_id.pipe, row_id.action].append(row_id)
     return batches.values()

@@ -64,15 +64,15 @@ class TrafficManager:
     def _write(self, wanted: Rows) -> None:
         self._held.update(self.bfrt.read({p: f for p, f in wanted.items() if p not in self._held}))
         # A rate goes before the row that enables it.
-        order = sorted(wanted, key=lambda place: "shaping" not in place.table)
+        order = sorted(wanted, key=lambda row_id: "shaping" not in row_id.table)
         changes = {
-            place: wanted[place]
-            for place in order
-            if not wanted[place].items() <= self._held[place].items()
+            row_id: wanted[row_id]
+            for row_id in order
+            if not wanted[row_id].items() <= self._held[row_id].items()
         }
         # A batch that fails may have been carried out in part, so its rows are read again.
-        for place in changes:
-            del self._held[place]
+        for row_id in changes:
+            del self._held[row_id]
         self.bfrt.write(changes)
         self._held.update(changes)
 
@@ -112,8 +112,8 @@ class TrafficManager:
                 f"its {budget_cells} cells do not hold a frame of each class; "
                 "enlarge IG_APP_POOL_0 in tm.pool.cfg, or manage fewer links"
             )
-        place = rows.port_row("tm.port.cfg", link.port)
-        mapping = self.bfrt.read({place: ["pg_id", "egress_qid_queues"]})[place]
+        row_id = rows.port_row("tm.port.cfg", link.port)
+        mapping = self.bfrt.read({row_id: ["pg_id", "egress_qid_queues"]})[row_id]
         numbers = [mapping["egress_qid_queues"][queue_id] for queue_id in QUEUE_IDS]
         if numbers[0] == numbers[1]:
             raise UserError("queue IDs 0 and 1 lead to one queue; part them in tm.port.group")

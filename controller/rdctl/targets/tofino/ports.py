@@ -11,7 +11,7 @@ from rdctl.targets.tofino.settings import PortSettings
 log = logging.getLogger("rdctl.tofino")
 
 FIELDS = ("$SPEED", "$FEC", "$N_LANES", "$AUTO_NEGOTIATION", "$PORT_ENABLE")
-# Each code has two spellings. These are the ones that a read returns.
+# Each code has two names. These are the ones that a read returns.
 FEC = {"none": "BF_FEC_TYP_NONE", "fc": "BF_FEC_TYP_FC", "rs": "BF_FEC_TYP_REED_SOLOMON"}
 AUTONEG = {None: "PM_AN_DEFAULT", True: "PM_AN_FORCE_ENABLE", False: "PM_AN_FORCE_DISABLE"}
 
@@ -51,10 +51,10 @@ def bring_up(
         if fields.items() <= present.get(port, {}).items():
             continue
         log.info("bringing up port %d at %s", port, options.speed)
-        place = RowId("$PORT", ALL_PIPES, (("$DEV_PORT", port),))
-        additions[place] = fields
+        row_id = RowId("$PORT", ALL_PIPES, (("$DEV_PORT", port),))
+        additions[row_id] = fields
         if port in present:
-            removals[place] = {}
+            removals[row_id] = {}
     # All removals come first, because a port may need lanes that its neighbour gives up.
     bfrt.write(removals, "entry_del")
     bfrt.write(additions, "entry_add")

@@ -102,7 +102,7 @@ def _guarantee(queue: Queue, asked: QueueSettings, link: Link, chip: Chip) -> Ro
 
 def _scheduler(queue: Queue, weight: int, *, guaranteed: bool) -> Rows:
     # min_priority applies within the guaranteed rate and max_priority beyond it, where weights
-    # count only among equals (traffic_mgr_sch_intf.h). The spellings are those that a read returns.
+    # count only among equals (traffic_mgr_sch_intf.h). The names are those that a read returns.
     return {
         queue.row("tm.queue.sched_cfg"): {
             "min_rate_enable": guaranteed,

@@ -15,22 +15,22 @@ from rdcommon.errors import UserError
 CLIENT = "lib*/python3*/site-packages/tofino/bfrt_grpc/client.py"
 SCHEMAS = "share/bf_rt_shared"
 
-MEND = "set tofino.sde_install or $SDE_INSTALL to the SDE's install directory"
+HOW_TO_FIX = "set tofino.sde_install or $SDE_INSTALL to the SDE's install directory"
 
 
 def find(configured: Path | None) -> Path:
     """The SDE's install directory."""
-    place = configured or os.environ.get("SDE_INSTALL")
-    if not place:
-        raise UserError(f"a Tofino switch needs the SDE's BF Runtime client; {MEND}")
-    return Path(place)
+    directory = configured or os.environ.get("SDE_INSTALL")
+    if not directory:
+        raise UserError(f"a Tofino switch needs the SDE's BF Runtime client; {HOW_TO_FIX}")
+    return Path(directory)
 
 
 def load_client(install: Path) -> ModuleType:
     """Import `bfrt_grpc.client`."""
     source = max(install.glob(CLIENT), default=None)
     if source is None:
-        raise UserError(f"{install} has no {CLIENT}; {MEND}")
+        raise UserError(f"{install} has no {CLIENT}; {HOW_TO_FIX}")
     # The SDE and finsy each bring google/rpc/status.proto, and a process can register only one.
     sys.modules.update(
         {"google.rpc": rpc, "google.rpc.code_pb2": rpc_code, "google.rpc.status_pb2": rpc_status}
@@ -51,4 +51,4 @@ def schema(install: Path, name: str) -> bytes:
     try:
         return path.read_bytes()
     except OSError as error:
-        raise UserError(f"{path}: {error.strerror}; {MEND}") from None
+        raise UserError(f"{path}: {error.strerror}; {HOW_TO_FIX}") from None

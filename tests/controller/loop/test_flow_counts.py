@@ -1,0 +1,105 @@
+"""The timestamp vector, from packets through the P4 program to the controller's estimate."""
+
+import pytest
+
+from rdctl.loop.counts import growth
+from rdctl.loop.flows import linear_count
+from tests.support.frames import D, R, udp
+from tests.support.virtual import MS, SECOND, Rig, wire
+
+
+def chatter(rig, dscp, flows, start_ns, end_ns, every_ns=300 * MS):
+    """Each flow sends once in each interval, at a phase of its own."""
+    for flow in range(flows):
+        frame = udp(dscp, flow)
+        for at_ns in range(start_ns + flow * every_ns // flows, end_ns, every_ns):
+            rig.send(at_ns, frame)
+
+
+def counts(rig):
+    return tuple(own.flows for own in rig.status.classes)
+
+
+@pytest.mark.parametrize(("r", "d"), [(0, 1), (1, 0), (8, 30), (100, 100)])
+def test_up_to_100_flows_are_counted_within_2(r, d):
+    rig = Rig(wire())
+    chatter(rig, R, r, 0, 3 * SECOND)
+    chatter(rig, D, d, 0, 3 * SECOND, every_ns=20 * MS)
+    for tick in range(2, 15):
+        rig.run(tick * 200 * MS)
+        assert counts(rig) == pytest.approx((r, d), abs=min(2, 0.1 + max(r, d) / 50))
+
+
+@pytest.mark.parametrize("flows", [1_000, 10_000, 100_000])
+def test_many_flows_are_counted_within_5_percent(flows):
+    rig = Rig(wire(1e9))
+    chatter(rig, R, flows, 0, 1400 * MS, every_ns=900 * MS)
+    rig.run(1400 * MS)
+    assert counts(rig) == pytest.approx((flows, 0), rel=0.05)
+
+
+@pytest.mark.parametrize("stop_ms", [1001, 1100, 1199, 1201, 1399])
+def test_a_flow_counts_for_e_after_its_last_packet_and_is_gone_within_e_plus_t(stop_ms):
+    rig = Rig(wire())
+    rig.send(stop_ms * MS, udp(D))
+    rig.run((stop_ms + 999) * MS)
+    assert counts(rig) == pytest.approx((0, 1), abs=0.01)
+    rig.run((stop_ms + 1400) * MS)
+    assert counts(rig) == (0, 0)
+
+
+def test_counts_hold_while_the_epoch_wraps():
+    rig = Rig(wire())
+    rig.loop._sampler._epoch = 0xFFF5  # the same parity as the epoch that it replaces
+    chatter(rig, R, 20, 0, 5 * SECOND)
+    for flow in range(25):
+        rig.send(flow * 200 * MS + MS, udp(D, flow))
+    rig.run(1200 * MS)
+    for tick in range(7, 25):
+        rig.run(tick * 200 * MS)
+        assert counts(rig) == pytest.approx((20, 5), abs=0.1)
+
+
+@pytest.mark.parametrize("idle_epochs", [100, 0x8000 - 2, 0x8000 + 6, 0x10000 + 100])
+def test_a_flow_idle_for_longer_than_the_epoch_wrap_counts_once(idle_epochs):
+    rig = Rig(wire())
+    rig.send(MS, udp(R))
+    rig.run(2 * SECOND)
+    rig.loop._sampler._epoch += idle_epochs - 12
+    rig.run(2400 * MS)
+    rig.send(2401 * MS, udp(R))
+    rig.run(2600 * MS)
+    assert counts(rig) == pytest.approx((1, 0), abs=0.01)
+
+
+def test_a_restarted_controller_counts_right_after_one_period():
+    rig = Rig(wire())
+    chatter(rig, R, 12, 0, 5 * SECOND, every_ns=50 * MS)
+    rig.run(2 * SECOND)
+    rig.run(2500 * MS, controller=False)
+    rig.start_controller()
+    for tick in range(2, 10):
+        rig.run((2500 + tick * 200) * MS)
+        assert counts(rig) == pytest.approx((12, 0), abs=0.1)
+
+
+def test_flows_that_ended_during_a_stall_are_soon_forgotten():
+    rig = Rig(wire())
+    chatter(rig, R, 5, 0, 9 * SECOND, every_ns=50 * MS)
+    chatter(rig, D, 40, 2 * SECOND, 3 * SECOND)
+    rig.run(SECOND)
+    rig.run(7 * SECOND, controller=False)
+    rig.run(7200 * MS)
+    assert counts(rig) == pytest.approx((5, 0), abs=0.1)
+
+
+def test_a_full_vector_gives_a_large_finite_count():
+    assert linear_count(4096, 4096) == linear_count(5000, 4096) == pytest.approx(34070, abs=1)
+
+
+def test_a_counter_that_wraps_or_is_reset_never_gives_a_negative_step():
+    assert growth({"a": 15, "b": 3, "c": 0}, {"a": 10, "b": 2**64 - 1, "c": 7}) == {
+        "a": 5,
+        "b": 3,
+        "c": 0,
+    }

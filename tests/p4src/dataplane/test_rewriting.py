@@ -1,0 +1,108 @@
+"""What RIO's tagger and MCP write into frames on each software target, and what they leave."""
+
+import pytest
+from scapy.layers.inet import IP, TCP, UDP, fragment
+from scapy.layers.l2 import Ether
+
+from rdctl.model import Link
+from rdctl.pipeline.entries import action, key
+from rdctl.policies.mcp import egress_entries
+from rdctl.policies.rio.edge import Edge
+from rdctl.policies.rio.profiles import bucket_updates, profile_entries
+from rdctl.targets.base import Traits
+from tests.p4src.dataplane.raw import PROGRAM, serve
+from tests.p4src.dataplane.shapes import (
+    ETHER,
+    NOT_IP,
+    OPTIONS,
+    PACKETS,
+    TAGGINGS,
+    frames,
+    udp,
+    v4,
+    v6,
+)
+from tests.support.frames import DSCP_IN, DSCP_OUT, FAIRING, SEEN, THIS_PATH, shim
+
+pytestmark = pytest.mark.live
+
+IDLE_MCP_LINK = {
+    key("rd_admission", port=3): action("rd_one_queue"),
+    **serve(3),
+    **egress_entries(Link(3, 100e9), Traits()),
+}
+
+
+def tagging(switch, **profile):
+    """A profile for all of port 1."""
+    edge = Edge(profiles={"all": {"port": 1, "rate": "10Gbit", **profile}})
+    switch.reset(profile_entries(edge, [1]))
+    switch.write(bucket_updates(PROGRAM.pipeline, edge, 1500))
+    return switch
+
+
+def test_of_all_256_tos_values_only_three_dscps_are_tagged_and_ecn_is_kept(switch):
+    for ip in (lambda tos: v4(tos, options=OPTIONS), v6):
+        sent = [bytes(ETHER / ip(tos) / b"payload") for tos in range(256)]
+        tagged = [
+            sent[DSCP_IN << 2 | tos & 3 if tos >> 2 in (0, DSCP_OUT) else tos] for tos in range(256)
+        ]
+        assert tagging(switch).exchange(sent)["h3"] == tagged
+
+
+def test_no_kind_of_packet_can_forge_in(switch):
+    def all_kinds(dscp):
+        kinds = (kind for kind in PACKETS if kind != "IPv4 bad checksum")
+        whole = [frame for kind in kinds for frame in frames(kind, dscp << 2)]
+        return [*whole, bytes(ETHER / v6(dscp << 2))[:40], *map(bytes, NOT_IP)]
+
+    switch.reset(profile_entries(Edge(), []))
+    assert switch.exchange(all_kinds(DSCP_IN))["h3"] == all_kinds(DSCP_OUT)
+
+
+@pytest.mark.parametrize(("tag", "others"), [(DSCP_IN, (0, DSCP_OUT)), (DSCP_OUT, (0, DSCP_IN))])
+def test_a_tag_leaves_the_checksum_right_where_it_borrows_or_carries(switch, tag, others):
+    def frame(dscp, identification):
+        return bytes(ETHER / v4(dscp << 2, id=identification))
+
+    sent, tagged = [], []
+    for dscp in others:
+        zero_at = Ether(frame(dscp, 0))[IP].chksum
+        for identification in range(zero_at - 50, zero_at + 12):
+            sent.append(frame(dscp, identification))
+            tagged.append(frame(tag, identification))
+    if tag == DSCP_IN:
+        tagging(switch)
+    else:
+        emptying = [bytes(ETHER / v4(0) / bytes(1466))] * 3
+        first = tagging(switch, rate="8bit").exchange(emptying)["h3"]
+        assert [Ether(own).tos >> 2 for own in first] == [DSCP_IN, DSCP_IN, DSCP_OUT]
+    assert switch.exchange(sent)["h3"] == tagged
+
+
+@pytest.mark.parametrize("checksum", [None, 0])
+def test_a_shim_is_stamped_and_its_udp_checksum_stays_right(switch, checksum):
+    def datagrams(payloads):
+        ips = (tagging / ip for tagging in TAGGINGS.values() for ip in (v4(0), v6(0)))
+        return [bytes(ip / UDP(chksum=checksum) / payload) for ip in ips for payload in payloads]
+
+    request = FAIRING | THIS_PATH
+    switch.reset(IDLE_MCP_LINK)
+    sent = datagrams([shim(0, request), shim(1) + b"odd", shim(3, request), shim(3)])
+    stamped = [shim(0, request | SEEN), shim(1, FAIRING | SEEN) + b"odd"]
+    stamped += [shim(3, request | SEEN), shim(3, SEEN)]
+    assert switch.exchange(sent)["h3"] == datagrams(stamped)
+
+
+def test_nothing_but_a_whole_shim_at_the_start_of_a_datagram_is_stamped(switch):
+    near = [(int.from_bytes(shim()) ^ 1 << bit).to_bytes(8) for bit in range(64)]
+    sent = [bytes(ETHER / v4(0) / UDP() / payload) for payload in [*near, shim(0, 0x20), b""]]
+    sent += [
+        bytes(ETHER / v4(0) / UDP() / shim()[:7]) + shim()[7:],  # the rest is padding
+        bytes(ETHER / v4(0) / TCP(ack=0xD34D4350, dataofs=0, flags=0, window=0xFFFF)),
+        bytes(ETHER / v4(0, proto=136) / (bytes(UDP() / shim()))),
+        *(bytes(ETHER / part) for part in fragment(v4(0) / UDP() / (shim() * 9), 32)),
+        bytes(ETHER / v6(0) / udp()),
+    ]
+    switch.reset(IDLE_MCP_LINK)
+    assert switch.exchange(sent)["h3"] == sent

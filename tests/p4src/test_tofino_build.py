@@ -1,0 +1,92 @@
+"""The real compiler and assembler, for both chips."""
+
+import json
+import struct
+from io import BytesIO
+
+import pytest
+
+from p4src.compile import COMPILED
+from p4src.tna.build import CHIPS, OUTPUT, P4INFO, PACKED, pipeline_folder
+from p4src.tna.usage import read_usage
+from rdctl.pipeline.p4info import Pipeline
+from rdctl.pipeline.program import load
+from rdctl.policies import POLICIES
+from tests.p4src.compiler import built, interface, read_p4info
+
+pytestmark = [pytest.mark.tofino, pytest.mark.timeout(1200)]
+
+
+@pytest.fixture(scope="module", params=CHIPS)
+def chip(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def out(chip):
+    return built(chip)
+
+
+def test_it_takes_at_most_4_ingress_and_8_egress_stages(out):
+    usage = read_usage(pipeline_folder(out / OUTPUT))
+    assert 0 < usage.ingress_stages <= 4
+    assert 0 < usage.egress_stages <= 8
+
+
+def test_the_committed_p4info_is_the_compilers(chip, out):
+    assert read_p4info(out / P4INFO) == read_p4info(COMPILED / f"{chip}.p4info.txtpb")
+
+
+def test_the_controller_loads_the_five_chunks_that_the_sde_reads(out):
+    packed = BytesIO(load(out, "tofino").device_config)
+    name, binary, context, pipe, bfrt = (
+        packed.read(*struct.unpack("<I", packed.read(4))) for _ in range(5)
+    )
+    assert (name, pipe, packed.read()) == (b"ratedelay", b"pipe", b"")
+    assert binary == next(out.glob("*/pipe/tofino*.bin")).read_bytes()
+    assert json.loads(context)["tables"]
+    assert json.loads(bfrt)["tables"]
+    assert packed.getvalue() == (out / PACKED).read_bytes()
+
+
+def test_tofino_1_holds_every_policy_with_the_interface_of_v1model():
+    out = built("policies")
+    p4info = read_p4info(out / P4INFO)
+    assert interface(p4info) == interface(read_p4info(COMPILED / "v1model.p4info.txtpb"))
+    assert Pipeline(p4info).policies == list(POLICIES)
+    usage = read_usage(pipeline_folder(out / OUTPUT))
+    assert max(usage.ingress_stages, usage.egress_stages) <= 12
+
+
+@pytest.mark.parametrize("name", [*CHIPS, "policies"])
+def test_the_sde_finds_each_object_of_the_p4info_in_the_context(name):
+    """Its server joins the two by name, and keys and parameters by position (src/pi/pi_state.c)."""
+    out = built(name)
+    p4info = read_p4info(out / P4INFO)
+    context = json.loads((pipeline_folder(out / OUTPUT) / "context.json").read_text())
+    placed = {table["name"]: table for table in context["tables"]}
+    actions = {action.preamble.id: action for action in p4info.actions}
+
+    for table in p4info.tables:
+        twin = placed[table.preamble.name]
+        keys = sorted(twin["match_key_fields"], key=lambda key: key["position"])
+        assert [(key["name"], key["bit_width"]) for key in keys] == [
+            (key.name, key.bitwidth) for key in table.match_fields
+        ]
+        parameters = {
+            action["name"]: [(p["name"], p["bit_width"]) for p in action["p4_parameters"]]
+            for action in twin["actions"]
+        }
+        assert parameters == {
+            actions[ref.id].preamble.name: [(p.name, p.bitwidth) for p in actions[ref.id].params]
+            for ref in table.action_refs
+        }
+
+    counted = {
+        ref["name"] for table in placed.values() for ref in table.get("statistics_table_refs", [])
+    }
+    assert counted == {counter.preamble.name for counter in p4info.counters}
+    assert all(placed[c.preamble.name]["size"] == c.size for c in p4info.counters)
+    assert all(placed[m.preamble.name]["size"] == m.size for m in p4info.meters)
+    digests = [digest.preamble.name for digest in p4info.digests]
+    assert [quantum["name"] for quantum in context["learn_quanta"]] == digests
