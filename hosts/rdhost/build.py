@@ -1,11 +1,11 @@
 """Compiles eBPF programs, and keeps them in the user's cache."""
 
-import hashlib
 import os
 import subprocess
-import tempfile
+from functools import partial
 from pathlib import Path
 
+from rdcommon import cache
 from rdcommon.errors import UserError
 from rdhost.programs import BPF, Program
 
@@ -15,26 +15,17 @@ _FLAGS = ("-target", "bpf", "-mcpu=v2", "-O2", "-g")
 
 def build(program: Program) -> bytes:
     """The program as an ELF object."""
-    digest = hashlib.sha256(repr((program.source, _FLAGS)).encode()).hexdigest()[:32]
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "rdhost")
-    kept = cache / f"{program.name}-{digest}.o"
+    inputs = (program.source, *_FLAGS)
+    path = cache.compiled("rdhost", f"{program.name}-{{}}.o", inputs, partial(_compile, program))
     try:
-        cache.mkdir(mode=0o700, parents=True, exist_ok=True)
-        # What is kept here runs in the kernel.
-        if cache.stat().st_uid != os.geteuid() or cache.stat().st_mode & 0o022:
-            raise PermissionError(0, "another user can write to it")
-        if not kept.exists():
-            with tempfile.TemporaryDirectory(dir=cache) as scratch:
-                _compile(program, Path(scratch, kept.name)).replace(kept)
-        return kept.read_bytes()
+        return path.read_bytes()
     except OSError as error:
         raise UserError(
-            f"{cache}: cannot keep compiled eBPF here: {error.strerror}; "
-            "set XDG_CACHE_HOME to a directory of your own"
+            f"{path}: cannot read it: {error.strerror}; delete it to have it rebuilt"
         ) from None
 
 
-def _compile(program: Program, output: Path) -> Path:
+def _compile(program: Program, output: Path) -> None:
     clang = os.environ.get("CLANG") or "clang"
     command = [clang, *_FLAGS, f"-I{BPF}", "-c", str(program.path), "-o", str(output)]
     try:
@@ -48,4 +39,3 @@ def _compile(program: Program, output: Path) -> Path:
     if result.returncode:
         errors = [line for line in result.stderr.splitlines() if "error" in line]
         raise UserError(f"{clang} failed on {program.name}: {''.join(errors[:1]) or 'no message'}")
-    return output

@@ -2,16 +2,15 @@
 
 import ctypes
 import fcntl
-import json
 import socket
 import struct
-import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from rdcommon import iproute
 from rdcommon.errors import UserError, quoted
 from rdhost.libbpf import call
 
@@ -32,16 +31,6 @@ class Filter:
     program_id: int
 
 
-def _tc(*arguments: str) -> Any:
-    try:
-        result = subprocess.run(["tc", "-json", *arguments], capture_output=True, text=True)
-    except FileNotFoundError:
-        raise UserError("tc is not on PATH; install iproute2") from None
-    if result.returncode:
-        raise UserError(f"tc {' '.join(arguments)}: {' '.join(result.stderr.split())}")
-    return json.loads(result.stdout or "[]")
-
-
 @contextmanager
 def _turn() -> Iterator[None]:
     """So that no one removes a qdisc to which another is adding a filter."""
@@ -51,11 +40,15 @@ def _turn() -> Iterator[None]:
 
 
 def _qdiscs(kind: str) -> list[str]:
-    return [qdisc["dev"] for qdisc in _tc("qdisc", "show") if qdisc["kind"] == kind]
+    return [qdisc["dev"] for qdisc in iproute.show("tc", "qdisc", "show") if qdisc["kind"] == kind]
 
 
 def _shown(interface: str) -> list[tuple[str, dict[str, Any]]]:
-    return [(way, it) for way in DIRECTIONS for it in _tc("filter", "show", "dev", interface, way)]
+    return [
+        (way, it)
+        for way in DIRECTIONS
+        for it in iproute.show("tc", "filter", "show", "dev", interface, way)
+    ]
 
 
 def _ours(interface: str) -> list[Filter]:
@@ -91,12 +84,12 @@ def add(program_fd: int, interface: str, direction: str) -> None:
         hook = _HOOK.pack(_HOOK.size, indexes[interface], DIRECTIONS[direction], 0)
         options = _OPTIONS.pack(_OPTIONS.size, program_fd, 0, 0, handle, 0)
         if is_new:
-            _tc("qdisc", "add", "dev", interface, "clsact")
+            iproute.run("tc", "qdisc", "add", "dev", interface, "clsact")
         try:
             call("bpf_tc_attach", hook, ctypes.create_string_buffer(options))
         except OSError:
             if is_new:
-                _tc("qdisc", "del", "dev", interface, "clsact")
+                iproute.run("tc", "qdisc", "del", "dev", interface, "clsact")
             raise
 
 
@@ -104,6 +97,8 @@ def remove(it: Filter) -> None:
     with _turn():
         if it.interface not in _qdiscs("clsact") or it not in _ours(it.interface):
             return
-        _tc("filter", "del", "dev", it.interface, it.direction, "pref", str(it.priority))
+        iproute.run(
+            "tc", "filter", "del", "dev", it.interface, it.direction, "pref", str(it.priority)
+        )
         if it.handle == _ON_OUR_QDISC and not _shown(it.interface):
-            _tc("qdisc", "del", "dev", it.interface, "clsact")
+            iproute.run("tc", "qdisc", "del", "dev", it.interface, "clsact")

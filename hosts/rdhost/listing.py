@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from rdhost import controls, markers, programs
-from rdhost.errors import NotPermittedError
+from rdhost.objects import NotPermittedError
 
 State = dict[str, list[dict[str, Any]]]
 

@@ -11,11 +11,14 @@ from pathlib import Path
 
 from rdcommon.errors import UserError
 from rdhost import libbpf, notes
-from rdhost.errors import NotPermittedError
 from rdhost.libbpf import call, pointer
 
 KERNEL_TYPES = Path("/sys/kernel/btf/vmlinux")
 _SHARED_MAP = "rdhost_echoes"
+
+
+class NotPermittedError(UserError):
+    """The kernel refused eBPF, which needs root and, in a container, --privileged."""
 
 
 def _cause(error: OSError) -> str:

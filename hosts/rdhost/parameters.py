@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from rdcommon.errors import UserError, quoted
+from rdcommon.quantities import DSCP_NAMES
 
 ONE = 1 << 32
 """A fraction's unit, as in bpf/program.h."""
@@ -42,14 +43,7 @@ _BITS = {
 }
 _SWITCH = {"on": 1, "true": 1, "yes": 1, "1": 1, "off": 0, "false": 0, "no": 0, "0": 0}
 _DSCPS = {
-    "df": 0,
-    "be": 0,
-    "le": 1,
-    "va": 44,
-    "nqb": 45,
-    "ef": 46,
-    **{f"cs{n}": 8 * n for n in range(8)},
-    **{f"af{n}{drop}": 8 * n + 2 * drop for n in range(1, 5) for drop in range(1, 4)},
+    **{name.lower(): dscp for name, dscp in DSCP_NAMES.items()},
     **{format(n, style): n for n in range(64) for style in ("#x", "#04x")},
 }
 _DSCP = "a name such as EF or a number up to 63 (184, for one, is the TOS byte of DSCP 46)"

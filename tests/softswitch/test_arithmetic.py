@@ -8,7 +8,7 @@ from finsy.proto import p4i
 
 from rdswitch.compiler.expressions import Scope
 from rdswitch.compiler.layout import Layout
-from rdswitch.errors import PipelineError
+from rdswitch.compiler.reading import PipelineError
 from rdswitch.virtual import VirtualSwitch
 from tests.softswitch import kit
 

@@ -7,7 +7,7 @@ import pytest
 
 from rdcommon.errors import UserError
 from rdswitch.compiler import translate
-from rdswitch.errors import PipelineError
+from rdswitch.compiler.reading import PipelineError
 from rdswitch.virtual import VirtualSwitch
 from tests.softswitch import kit
 

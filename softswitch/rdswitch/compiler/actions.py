@@ -8,9 +8,16 @@ from rdswitch.compiler import values
 from rdswitch.compiler.expressions import Scope
 from rdswitch.compiler.hashes import Hashes
 from rdswitch.compiler.layout import Field, Layout
-from rdswitch.compiler.reading import Json, bit_width, find, named, place, unsupported
+from rdswitch.compiler.reading import (
+    Json,
+    PipelineError,
+    bit_width,
+    find,
+    named,
+    place,
+    unsupported,
+)
 from rdswitch.compiler.values import Value
-from rdswitch.errors import PipelineError
 
 # Every entry of a table has room for the arguments of its largest action.
 _MAX_ARGUMENTS = 256

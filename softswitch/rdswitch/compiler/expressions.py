@@ -5,9 +5,15 @@ from collections.abc import Sequence
 from rdcommon.errors import quoted
 from rdswitch.compiler import values
 from rdswitch.compiler.layout import Field, Header, Layout
-from rdswitch.compiler.reading import MAX_WIDTH, Json, hexadecimal, integer, unsupported
+from rdswitch.compiler.reading import (
+    MAX_WIDTH,
+    Json,
+    PipelineError,
+    hexadecimal,
+    integer,
+    unsupported,
+)
 from rdswitch.compiler.values import Value
-from rdswitch.errors import PipelineError
 
 # Mappings, so that what reaches the C++ is this file's text and not the pipeline's.
 _ARITHMETIC = {operator: operator for operator in ("+", "-", "*", "&", "|", "^")}

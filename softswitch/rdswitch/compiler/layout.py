@@ -6,6 +6,7 @@ from rdcommon.errors import quoted
 from rdswitch.compiler import values
 from rdswitch.compiler.reading import (
     Json,
+    PipelineError,
     bit_width,
     find,
     index_by,
@@ -15,7 +16,6 @@ from rdswitch.compiler.reading import (
     unsupported,
 )
 from rdswitch.compiler.values import Value
-from rdswitch.errors import PipelineError
 
 _MAX_FIELDS = 4096
 _MAX_EXPANSION = 1 << 19

@@ -8,6 +8,7 @@ from rdswitch.compiler.hashes import Hashes, pack_header
 from rdswitch.compiler.layout import Field, Header, Layout
 from rdswitch.compiler.reading import (
     Json,
+    PipelineError,
     bit_width,
     find,
     hexadecimal,
@@ -17,7 +18,6 @@ from rdswitch.compiler.reading import (
     place,
     unsupported,
 )
-from rdswitch.errors import PipelineError
 
 # A loop that consumes a byte a turn ends within this; one that consumes nothing would hang.
 _MAX_STATES_VISITED = 1 << 17

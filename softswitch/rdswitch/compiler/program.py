@@ -9,10 +9,18 @@ from rdswitch.compiler.controls import Control
 from rdswitch.compiler.hashes import Hashes
 from rdswitch.compiler.layout import Layout
 from rdswitch.compiler.parser import Parser, translate_deparser
-from rdswitch.compiler.reading import Json, find, index_by, integer, named, place, unsupported
+from rdswitch.compiler.reading import (
+    Json,
+    PipelineError,
+    find,
+    index_by,
+    integer,
+    named,
+    place,
+    unsupported,
+)
 from rdswitch.compiler.tables import Table
 from rdswitch.core import MAX_DIGEST_WORDS
-from rdswitch.errors import PipelineError
 
 _REFUSED = {
     "header_stacks": "header stack",

@@ -4,14 +4,17 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from rdcommon.errors import quoted
-from rdswitch.errors import PipelineError
+from rdcommon.errors import UserError, quoted
 
 Json = Any
 K = TypeVar("K")
 V = TypeVar("V")
 
 MAX_WIDTH = 128
+
+
+class PipelineError(UserError):
+    """A pipeline that is malformed, or outside the subset that this switch runs."""
 
 
 @contextmanager

@@ -7,8 +7,7 @@ from rdcommon.errors import quoted
 from rdswitch.compiler import values
 from rdswitch.compiler.actions import Action
 from rdswitch.compiler.layout import Field, Layout
-from rdswitch.compiler.reading import Json, find, hexadecimal, integer, unsupported
-from rdswitch.errors import PipelineError
+from rdswitch.compiler.reading import Json, PipelineError, find, hexadecimal, integer, unsupported
 
 MAX_PRIORITY = (1 << 31) - 1
 

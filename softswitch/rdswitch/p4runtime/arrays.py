@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from finsy.proto import p4i, p4r, rpc_code
 
 from rdcommon.errors import quoted
-from rdswitch.compiler.reading import find, place
-from rdswitch.errors import PipelineError
+from rdswitch.compiler.reading import PipelineError, find, place
 from rdswitch.p4runtime.status import StatusError, invalid, not_found
 
 

@@ -5,10 +5,9 @@ from collections.abc import Mapping, Sequence
 from finsy.proto import p4i, p4r, rpc_code
 
 from rdcommon.errors import quoted
-from rdswitch.compiler.reading import find, unsupported
+from rdswitch.compiler.reading import PipelineError, find, unsupported
 from rdswitch.compiler.tables import Call, Entry, Key, Match, Table, masked, prefix_mask
 from rdswitch.compiler.values import ones
-from rdswitch.errors import PipelineError
 from rdswitch.p4runtime.status import StatusError, decode, encode, invalid, unimplemented
 
 # P4Info's match types, by the name of their member of FieldMatch and their kind in the JSON.

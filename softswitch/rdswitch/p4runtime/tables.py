@@ -7,10 +7,9 @@ from finsy.proto import p4i, p4r, rpc_code
 
 from rdcommon.errors import quoted
 from rdswitch.compiler import Program
-from rdswitch.compiler.reading import find, place
+from rdswitch.compiler.reading import PipelineError, find, place
 from rdswitch.compiler.tables import Call, Entry
 from rdswitch.core import Core
-from rdswitch.errors import PipelineError
 from rdswitch.p4runtime.schema import Schema
 from rdswitch.p4runtime.status import StatusError, check_presence, invalid, not_found, unimplemented
 
