@@ -3,35 +3,33 @@
 import json
 import os
 import sys
-from enum import StrEnum
-from typing import Annotated
 
-import typer
+import click
 
+from rdcommon.commands import CONTEXT_SETTINGS, Group
 from rdcommon.errors import UserError, quoted
 from rdhost import cgroups, controls, listing, markers, marking, programs
 from rdhost.mcp import cli as mcp
 
-app = typer.Typer(
-    help="The host side of Rate-Delay services: congestion controls and marking.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
+_interfaces = click.option(
+    "--interface",
+    "-i",
+    "interfaces",
+    multiple=True,
+    metavar="IFACE",
+    help="Default: every interface.",
 )
-app.add_typer(mcp.app, name="mcp")
-
-Interfaces = Annotated[
-    list[str] | None,
-    typer.Option("--interface", "-i", metavar="IFACE", help="Default: every interface."),
-]
 
 
-class Marker(StrEnum):
-    TMD = "tmd"
-    ECHO = "echo"
+@click.group(cls=Group, context_settings=CONTEXT_SETTINGS)
+def app() -> None:
+    """The host side of Rate-Delay services: congestion controls and marking."""
 
 
-def _settings(options: list[str]) -> dict[str, str]:
+app.add_command(mcp.app)
+
+
+def _settings(options: tuple[str, ...]) -> dict[str, str]:
     settings: dict[str, str] = {}
     for option in options:
         key, equals, value = (part.strip() for part in option.partition("="))
@@ -44,26 +42,22 @@ def _settings(options: list[str]) -> dict[str, str]:
 
 
 @app.command()
-def load(
-    names: Annotated[
-        list[str] | None, typer.Argument(metavar="[CONTROL]...", help="Default: all.")
-    ] = None,
-    options: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Set a parameter.")
-    ] = None,
-    alias: Annotated[
-        str | None, typer.Option("--as", metavar="NAME", help="Load it under another name.")
-    ] = None,
-) -> None:
-    """Load congestion controls, for any program to select by name."""
-    settings = _settings(options or [])
+@click.argument("names", metavar="[CONTROL]...", nargs=-1)
+@click.option("--set", "options", multiple=True, metavar="KEY=VALUE", help="Set a parameter.")
+@click.option("--as", "alias", metavar="NAME", help="Load it under another name.")
+def load(names: tuple[str, ...], options: tuple[str, ...], alias: str | None) -> None:
+    """Load congestion controls, for any program to select by name.
+
+    Default: all.
+    """
+    settings = _settings(options)
     if settings and not names:
         raise UserError("--set needs a control, as in: rdhost load rd_cx --set p_max=4%")
-    if alias is not None and len(names or []) != 1:
+    if alias is not None and len(names) != 1:
         raise UserError("--as needs one control, as in: rdhost load rd_cx --as my_cx")
     if alias is not None:
         controls.check_name(alias)
-    for name in names or []:
+    for name in names:
         programs.control(name).values(settings)
     # This is also where a user who is not root learns so, before anything is compiled.
     present = {control.name for control in controls.loaded()}
@@ -76,15 +70,15 @@ def load(
 
 
 @app.command()
-def unload(
-    names: Annotated[
-        list[str] | None, typer.Argument(metavar="[NAME]...", help="Default: all.")
-    ] = None,
-) -> None:
-    """Unload congestion controls, and this network namespace's markers."""
+@click.argument("names", metavar="[NAME]...", nargs=-1)
+def unload(names: tuple[str, ...]) -> None:
+    """Unload congestion controls, and this network namespace's markers.
+
+    Default: all.
+    """
     loaded, attached = controls.loaded(), markers.attached()
     present = {it.name for it in loaded} | {it.name for it in attached}
-    for name in names or []:
+    for name in names:
         if name not in present:
             raise UserError(f"{quoted(name)} is not loaded; rdhost list shows what is")
     # A private control belongs to a running lab.
@@ -102,42 +96,52 @@ def unload(
             print(f"unloaded {control.name}")
 
 
-@app.command("list")
-def list_all(
-    as_json: Annotated[bool, typer.Option("--json", help="For programs.")] = False,
-) -> None:
+@app.command("list", short_help="List the congestion controls and the markers.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def list_all(as_json: bool) -> None:
     """List the congestion controls with their parameters, and the markers."""
     state = listing.collect()
     print(json.dumps(state, indent=2) if as_json else listing.render(state))
 
 
 @app.command(context_settings={"allow_interspersed_args": False})
+@click.argument("command", metavar="[-- COMMAND...]", nargs=-1)
+@click.option(
+    "--cc",
+    "names",
+    multiple=True,
+    metavar="NAME",
+    help="Mark all connections that use this control, until unload.",
+)
+@click.option("--dscp", default="45", help="The mark, as a number or a name.")
+@_interfaces
+@click.option("--user", help="Who runs the command. Default: who ran sudo.")
 def mark(
-    command: Annotated[list[str] | None, typer.Argument(metavar="[-- COMMAND...]")] = None,
-    names: Annotated[
-        list[str] | None,
-        typer.Option("--cc", metavar="NAME", help="Mark all that use this control, until unload."),
-    ] = None,
-    dscp: Annotated[str, typer.Option(help="The mark, as a number or a name.")] = "45",
-    interfaces: Interfaces = None,
-    user: Annotated[
-        str | None, typer.Option(help="Who runs the command. Default: who ran sudo.")
-    ] = None,
+    command: tuple[str, ...],
+    names: tuple[str, ...],
+    dscp: str,
+    interfaces: tuple[str, ...],
+    user: str | None,
 ) -> None:
-    """Put what a command sends, or what a congestion control sends, in class D."""
+    """Put the traffic of a command or a congestion control in class D."""
     if bool(command) == bool(names) or (user and names):
         raise UserError("expected either mark [--user USER] -- COMMAND, or mark --cc NAME")
     if command:
         user = user or os.environ.get("SUDO_USER")
-        raise typer.Exit(marking.run(command, dscp, interfaces or [], user))
-    for name in names or []:
-        _announce(marking.by_control(name, dscp, interfaces or []))
+        sys.exit(marking.run(command, dscp, interfaces, user))
+    for name in names:
+        _announce(marking.by_control(name, dscp, interfaces))
 
 
 @app.command()
-def attach(marker: Marker, interfaces: Interfaces = None) -> None:
-    """Until unload, flag slow start for TMD links (tmd), or echo tags for rd_diffserv (echo)."""
-    _announce(markers.attach(marker.value, interfaces or []))
+@click.argument("marker", type=click.Choice(["tmd", "echo"]))
+@_interfaces
+def attach(marker: str, interfaces: tuple[str, ...]) -> None:
+    """Attach a marker, which stays until unload.
+
+    tmd flags slow start for TMD links, and echo echoes tags for rd_diffserv.
+    """
+    _announce(markers.attach(marker, interfaces))
 
 
 def _announce(marker: markers.Attached) -> None:
@@ -145,7 +149,4 @@ def _announce(marker: markers.Attached) -> None:
 
 
 def main() -> None:
-    try:
-        app()
-    except UserError as error:
-        sys.exit(f"rdhost: {error}")
+    app(prog_name="rdhost")

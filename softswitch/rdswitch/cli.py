@@ -1,13 +1,13 @@
 """The rdswitch command."""
 
 import os
-import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import TypeVar
 
-import typer
+import click
 
+from rdcommon.commands import CONTEXT_SETTINGS, Group
 from rdcommon.errors import UserError, quoted
 from rdswitch import settings
 from rdswitch.build import build_core, build_program
@@ -18,48 +18,58 @@ from rdswitch.queues import Queues
 
 T = TypeVar("T")
 
-app = typer.Typer(
-    help="A software switch for p4c's BMv2 JSON, with P4Runtime and link emulation.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
+_PATH = click.Path(path_type=Path)
+_stats = click.option(
+    "--stats", type=_PATH, help="Keep counts of lost and late frames in this JSON file."
+)
+_latency = click.option(
+    "--virtual-clock",
+    "latency_s",
+    type=click.FloatRange(0, 1),
+    metavar="LATENCY_S",
+    help="For the lab's virtual clock: send each frame exactly so many seconds late.",
 )
 
-StatsOption = Annotated[
-    Path | None, typer.Option(help="Keep counts of lost and late frames in this JSON file.")
-]
-LatencyOption = Annotated[
-    float | None,
-    typer.Option(
-        "--virtual-clock",
-        metavar="LATENCY_S",
-        min=0,
-        max=1,
-        help="For the lab's virtual clock: send each frame exactly so many seconds late.",
-    ),
-]
+
+@click.group(cls=Group, context_settings=CONTEXT_SETTINGS)
+def app() -> None:
+    """A software switch for p4c's BMv2 JSON, with P4Runtime and link emulation."""
 
 
 @app.command()
+@click.option(
+    "--grpc",
+    default="127.0.0.1:9559",
+    metavar="HOST:PORT",
+    help="Where to serve; port 0 takes a free one.",
+)
+@click.option("--device-id", type=click.IntRange(min=0), default=1, help="The P4Runtime device ID.")
+@click.option(
+    "--interface",
+    "-i",
+    "interfaces",
+    multiple=True,
+    metavar="PORT@IFACE",
+    help="Attach an interface.",
+)
+@click.option("--ports", type=_PATH, help="JSON with the rate, delay and loss of each port.")
+@_stats
+@_latency
+@click.option("--tls-cert", type=_PATH, help="Serve TLS with this PEM chain.")
+@click.option("--tls-key", type=_PATH, help="The PEM key of --tls-cert.")
+@click.option(
+    "--tls-client-ca", type=_PATH, help="Require client certificates signed by this PEM CA."
+)
 def run(
-    grpc: Annotated[
-        str, typer.Option(metavar="HOST:PORT", help="Where to serve; port 0 takes a free one.")
-    ] = "127.0.0.1:9559",
-    device_id: Annotated[int, typer.Option(min=0, help="The P4Runtime device ID.")] = 1,
-    interface: Annotated[
-        list[str] | None,
-        typer.Option("--interface", "-i", metavar="PORT@IFACE", help="Attach an interface."),
-    ] = None,
-    ports: Annotated[
-        Path | None, typer.Option(help="JSON with the rate, delay and loss of each port.")
-    ] = None,
-    stats: StatsOption = None,
-    latency_s: LatencyOption = None,
-    tls_cert: Annotated[Path | None, typer.Option(help="Serve TLS with this PEM chain.")] = None,
-    tls_key: Annotated[Path | None, typer.Option(help="The PEM key of --tls-cert.")] = None,
-    tls_client_ca: Annotated[
-        Path | None, typer.Option(help="Require client certificates signed by this PEM CA.")
-    ] = None,
+    grpc: str,
+    device_id: int,
+    interfaces: tuple[str, ...],
+    ports: Path | None,
+    stats: Path | None,
+    latency_s: float | None,
+    tls_cert: Path | None,
+    tls_key: Path | None,
+    tls_client_ca: Path | None,
 ) -> None:
     """Run a switch. It forwards once a controller has pushed a pipeline."""
     # gRPC would print its own version of errors that are reported here.
@@ -70,7 +80,7 @@ def run(
     from rdswitch.p4runtime.tls import server_credentials
 
     credentials = server_credentials(tls_cert, tls_key, tls_client_ca)
-    names = _parse_interfaces(interface or [])
+    names = _parse_interfaces(interfaces)
     emulations = _read(ports, settings.parse_ports) if ports else {}
     if unattached := emulations.keys() - names.keys():
         port = min(unattached)
@@ -86,12 +96,13 @@ def run(
         switch.run(f"ready {server.address}")
 
 
-@app.command()
-def wire(
-    wires: Annotated[Path, typer.Option(help="JSON with the pairs of interfaces to join.")],
-    stats: StatsOption = None,
-    latency_s: LatencyOption = None,
-) -> None:
+@app.command(short_help="Join pairs of interfaces with emulated cables.")
+@click.option(
+    "--wires", type=_PATH, required=True, help="JSON with the pairs of interfaces to join."
+)
+@_stats
+@_latency
+def wire(wires: Path, stats: Path | None, latency_s: float | None) -> None:
     """Join pairs of interfaces with cables that have a rate, a delay and loss."""
     ends = _read(wires, settings.parse_wires)
     core = _new_core()
@@ -99,11 +110,13 @@ def wire(
     LiveSwitch(core, dict(enumerate(ends)), stats, latency_s).run("ready")
 
 
-@app.command("compile")
-def compile_program(
-    program: Annotated[Path, typer.Argument(help="The JSON that p4c-bm2-ss wrote.")],
-) -> None:
-    """Compile a program into the cache, or say what it uses that this switch lacks."""
+@app.command("compile", short_help="Compile a program into the cache.")
+@click.argument("program", type=_PATH)
+def compile_program(program: Path) -> None:
+    """Compile a program into the cache, or say what it uses that this switch lacks.
+
+    PROGRAM is the JSON that p4c-bm2-ss wrote.
+    """
     source = _read(program, translate).source
     build_core()
     print(f"ready {build_program(source)}")
@@ -113,7 +126,7 @@ def _new_core() -> Core:
     return Core(seed=int.from_bytes(os.urandom(8)))
 
 
-def _parse_interfaces(options: list[str]) -> dict[int, str]:
+def _parse_interfaces(options: tuple[str, ...]) -> dict[int, str]:
     names: dict[int, str] = {}
     for option in options:
         number, _, name = option.partition("@")
@@ -137,7 +150,4 @@ def _read(path: Path, parse: Callable[[object], T]) -> T:
 
 
 def main() -> None:
-    try:
-        app()
-    except UserError as error:
-        sys.exit(f"rdswitch: {error}")
+    app(prog_name="rdswitch")

@@ -6,9 +6,9 @@ import subprocess
 import time
 
 import pytest
+from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
-from typer.testing import CliRunner
 
 from rdcommon.errors import UserError
 from rdhost.cli import app

@@ -4,7 +4,7 @@ import errno
 import json
 
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from rdcommon.errors import UserError
 from rdcommon.quantities import DSCP_NAMES
@@ -134,3 +134,12 @@ def test_a_missing_compiler_and_a_shared_cache_are_named(monkeypatch, tmp_path):
     (tmp_path / "rdhost").chmod(0o777)
     with pytest.raises(UserError, match="another user can write"):
         build(programs.control("rd_cx"))
+
+
+def test_ctrl_c_ends_a_command_quietly_with_status_130(monkeypatch):
+    def interrupted():
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(controls, "loaded", interrupted)
+    result = CliRunner().invoke(app, ["unload"])
+    assert (result.exit_code, result.output) == (130, "")

@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from typing import Annotated
 
-import typer
+import click
 
 from rdcommon.errors import UserError, quoted
 from rdhost.mcp.flow import GIVE_UP_S
@@ -26,7 +25,10 @@ _RATE_BPS = replace(
     KINDS["rate"], expected="a rate from 10kbit, such as 5Mbit", least=int(LEAST_BPS), words={}
 )
 
-app = typer.Typer(help="Send and receive MCP traffic.", no_args_is_help=True)
+
+@click.group("mcp")
+def app() -> None:
+    """Send and receive MCP traffic."""
 
 
 def _parse(option: str, kind: Kind, written: str) -> int:
@@ -37,14 +39,12 @@ def _parse(option: str, kind: Kind, written: str) -> int:
 
 
 @contextmanager
-def _opening(action: str, address: str, port: int, mend: str) -> Iterator[None]:
+def _opening(action: str, address: str, port: int, fix: str) -> Iterator[None]:
     try:
         yield
     except (OSError, UnicodeError) as error:
         cause = getattr(error, "strerror", None) or "not a host name"
-        raise UserError(
-            f"cannot {action} {quoted(address)}, port {port}: {cause}; {mend}"
-        ) from None
+        raise UserError(f"cannot {action} {quoted(address)}, port {port}: {cause}; {fix}") from None
 
 
 def _run(events: Events, duration_s: float, each_second: Callable[[], None]) -> None:
@@ -66,16 +66,18 @@ def _unanswered(sender: Sender, address: str, port: int) -> UserError:
 
 
 @app.command()
-def send(
-    address: Annotated[str, typer.Argument(metavar="HOST", help="Where the receiver runs.")],
-    port: Annotated[int, typer.Option(min=1, max=65535)] = PORT,
-    duration: Annotated[str, typer.Option(metavar="TIME", help="Stop after this.")] = "10s",
-    max_rate: Annotated[
-        str | None, typer.Option(metavar="RATE", help="Never send faster, such as 5Mbit.")
-    ] = None,
-    packet: Annotated[int, typer.Option(min=64, max=9000, help="Bytes of an IP packet.")] = 1000,
-) -> None:
-    """Send one greedy flow, and print its mode and rate each second."""
+@click.argument("address", metavar="HOST")
+@click.option("--port", type=click.IntRange(1, 65535), default=PORT)
+@click.option("--duration", default="10s", metavar="TIME", help="Stop after this.")
+@click.option("--max-rate", metavar="RATE", help="Never send faster, such as 5Mbit.")
+@click.option(
+    "--packet", type=click.IntRange(64, 9000), default=1000, help="Bytes of an IP packet."
+)
+def send(address: str, port: int, duration: str, max_rate: str | None, packet: int) -> None:
+    """Send one greedy flow, and print its mode and rate each second.
+
+    HOST is where the receiver runs.
+    """
     duration_s = _parse("--duration", _DURATION_US, duration) / 1e6
     most_bps = None if max_rate is None else _parse("--max-rate", _RATE_BPS, max_rate)
     events = Events()
@@ -105,15 +107,12 @@ def send(
 
 
 @app.command()
-def recv(
-    listen: Annotated[
-        str, typer.Option(metavar="ADDRESS", help="0.0.0.0 or :: for every address.")
-    ] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = PORT,
-    duration: Annotated[
-        str | None, typer.Option(metavar="TIME", help="Stop after this. Default: at Ctrl-C.")
-    ] = None,
-) -> None:
+@click.option(
+    "--listen", default="127.0.0.1", metavar="ADDRESS", help="0.0.0.0 or :: for every address."
+)
+@click.option("--port", type=click.IntRange(0, 65535), default=PORT, help="0 takes a free one.")
+@click.option("--duration", metavar="TIME", help="Stop after this. Default: at Ctrl-C.")
+def recv(listen: str, port: int, duration: str | None) -> None:
     """Acknowledge the packets of any number of senders."""
     duration_s = (
         float("inf") if duration is None else _parse("--duration", _DURATION_US, duration) / 1e6
