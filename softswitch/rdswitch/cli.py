@@ -1,4 +1,8 @@
-"""The rdswitch command."""
+"""The rdswitch command.
+
+gRPC, pydantic and the compiler take most of the start-up time, so each command imports only those
+that it needs.
+"""
 
 import os
 from collections.abc import Callable
@@ -9,12 +13,10 @@ import click
 
 from rdcommon.commands import CONTEXT_SETTINGS, Group
 from rdcommon.errors import UserError, quoted
-from rdswitch import settings
 from rdswitch.build import build_core, build_program
-from rdswitch.compiler import translate
 from rdswitch.core import Core
 from rdswitch.live import LiveSwitch
-from rdswitch.queues import Queues
+from rdswitch.strictjson import MAX_JSON_BYTES, parse_json
 
 T = TypeVar("T")
 
@@ -74,10 +76,11 @@ def run(
     """Run a switch. It forwards once a controller has pushed a pipeline."""
     # gRPC would print its own version of errors that are reported here.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
-    # These take most of the start-up time, and the other commands do without them.
+    from rdswitch import settings
     from rdswitch.p4runtime.server import Server
     from rdswitch.p4runtime.service import Service
     from rdswitch.p4runtime.tls import server_credentials
+    from rdswitch.queues import Queues
 
     credentials = server_credentials(tls_cert, tls_key, tls_client_ca)
     names = _parse_interfaces(interfaces)
@@ -87,10 +90,10 @@ def run(
         raise UserError(f"{ports}: port {port} has no interface; add -i {port}@IFACE")
     core = _new_core()
     ends = {
-        port: settings.WireEnd(name, emulations.get(port, settings.Emulation()))
+        port: settings.WireEnd.model_construct(interface=name, **dict(emulations.get(port, {})))
         for port, name in names.items()
     }
-    queues = Queues(core, {port: end.emulation for port, end in ends.items()})
+    queues = Queues(core, ends)
     switch = LiveSwitch(core, ends, stats, latency_s)
     with Server(Service(core), queues, grpc, device_id, credentials) as server:
         switch.run(f"ready {server.address}")
@@ -104,10 +107,13 @@ def run(
 @_latency
 def wire(wires: Path, stats: Path | None, latency_s: float | None) -> None:
     """Join pairs of interfaces with cables that have a rate, a delay and loss."""
-    ends = _read(wires, settings.parse_wires)
+    from rdswitch import settings
+    from rdswitch.queues import Queues
+
+    ends = dict(enumerate(_read(wires, settings.parse_wires)))
     core = _new_core()
-    Queues(core, {port: end.emulation for port, end in enumerate(ends)}, wired=True)
-    LiveSwitch(core, dict(enumerate(ends)), stats, latency_s).run("ready")
+    Queues(core, ends, wired=True)
+    LiveSwitch(core, ends, stats, latency_s).run("ready")
 
 
 @app.command("compile", short_help="Compile a program into the cache.")
@@ -117,6 +123,8 @@ def compile_program(program: Path) -> None:
 
     PROGRAM is the JSON that p4c-bm2-ss wrote.
     """
+    from rdswitch.compiler import translate
+
     source = _read(program, translate).source
     build_core()
     print(f"ready {build_program(source)}")
@@ -127,12 +135,17 @@ def _new_core() -> Core:
 
 
 def _parse_interfaces(options: tuple[str, ...]) -> dict[int, str]:
+    from rdswitch.settings import parse_port
+
     names: dict[int, str] = {}
     for option in options:
         number, _, name = option.partition("@")
         if not name:
             raise UserError(f"-i {quoted(option)}: expected PORT@IFACE, such as 1@eth0")
-        port = settings.parse_port(number, f"-i {quoted(option)}")
+        try:
+            port = parse_port(number)
+        except ValueError as error:
+            raise UserError(f"-i {quoted(option)}: {error}") from None
         if port in names:
             raise UserError(f"-i {quoted(option)}: port {port} is given twice")
         names[port] = name
@@ -142,7 +155,7 @@ def _parse_interfaces(options: tuple[str, ...]) -> dict[int, str]:
 def _read(path: Path, parse: Callable[[object], T]) -> T:
     try:
         with path.open("rb") as file:
-            return parse(settings.parse_json(file.read(settings.MAX_JSON_BYTES + 1)))
+            return parse(parse_json(file.read(MAX_JSON_BYTES + 1)))
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}") from None
     except UserError as error:

@@ -8,11 +8,14 @@ from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from ctypes import c_char_p, c_double, c_int, c_int64, c_uint32, c_uint64, c_void_p
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rdcommon.errors import UserError
 from rdswitch.build import build_core
-from rdswitch.settings import Emulation, QueueSettings
+
+# The settings load pydantic, which `rdswitch compile` and `--help` do without.
+if TYPE_CHECKING:
+    from rdswitch.settings import Emulation, QueueSettings
 
 MAX_DIGEST_WORDS = 256
 
@@ -97,7 +100,7 @@ class Core:
         # At exit a thread may still be inside the core, and the kernel frees it anyway.
         weakref.finalize(self, self._c.rd_destroy, self._handle).atexit = False
 
-    def add_port(self, port: int, emulation: Emulation, peer: int = -1) -> None:
+    def add_port(self, port: int, emulation: "Emulation", peer: int = -1) -> None:
         """Frames from a port with a peer go straight to that port's queue."""
         delay_ns = round(emulation.delay_s * 1e9)
         self._c.rd_add_port(self._handle, port, peer, delay_ns, emulation.loss)
@@ -105,9 +108,13 @@ class Core:
             self._c.rd_delay_flow(self._handle, port, flow_port, round(delay_s * 1e9))
 
     def set_queues(
-        self, port: int, rate_bps: float, queues: Sequence[QueueSettings], *, fifo: bool
+        self, port: int, rate_bps: float, queues: Sequence["QueueSettings"], *, fifo: bool
     ) -> None:
-        values = array("d", (value for queue in queues for value in queue))
+        values = array("d")
+        for queue in queues:
+            values.extend(
+                (queue.weight, queue.limit_bytes, queue.guaranteed_bps, queue.burst_bytes)
+            )
         self._c.rd_set_queues(self._handle, port, rate_bps, values.tobytes(), fifo)
 
     def read_queues(self, port: int) -> list[tuple[int, int]]:

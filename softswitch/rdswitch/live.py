@@ -10,11 +10,14 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rdcommon.errors import UserError, quoted
 from rdswitch.core import Core
 from rdswitch.interfaces import Interface
-from rdswitch.settings import WireEnd
+
+if TYPE_CHECKING:
+    from rdswitch.settings import WireEnd
 
 # The largest ring holds 50 ms of full frames at 1 Gbit/s. Many ports share a budget instead.
 _RING_BUDGET_BYTES = 24 << 20
@@ -26,7 +29,7 @@ class LiveSwitch:
     """Holds the interfaces, the packet thread and the statistics file."""
 
     def __init__(
-        self, core: Core, ends: Mapping[int, WireEnd], stats: Path | None, latency_s: float | None
+        self, core: Core, ends: Mapping[int, "WireEnd"], stats: Path | None, latency_s: float | None
     ) -> None:
         """A `latency_s` says that the kernel's clock is virtual."""
         for name, count in Counter(end.interface for end in ends.values()).items():
@@ -38,8 +41,8 @@ class LiveSwitch:
         share = _RING_BUDGET_BYTES // max(len(ends), 1)
         ring_bytes = min(max(share, _MIN_RING_BYTES), _MAX_RING_BYTES)
 
-        def open_interface(end: WireEnd) -> Interface:
-            return Interface(end.interface, ring_bytes, end.emulation.ring_frames)
+        def open_interface(end: "WireEnd") -> Interface:
+            return Interface(end.interface, ring_bytes, end.ring_frames)
 
         # Making a ring waits for an RCU grace period, and threads can wait together.
         with ThreadPoolExecutor(32) as pool:

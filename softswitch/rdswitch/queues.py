@@ -13,6 +13,12 @@ _FIFO_S = 0.25
 _FIFO_MIN_BYTES = 1 << 20
 
 
+def _fifo(rate_bps: float) -> tuple[QueueSettings, ...]:
+    limit_bytes = max(_FIFO_MIN_BYTES, round(rate_bps * _FIFO_S / 8))
+    # Not validated, because at the highest rates this exceeds the limit that a request may set.
+    return tuple(QueueSettings.model_construct(weight=1, limit_bytes=n) for n in (limit_bytes, 0))
+
+
 class Queues:
     """Creates a core's ports, each as a FIFO until its queues are set."""
 
@@ -20,7 +26,7 @@ class Queues:
         """With `wired`, ports 2n and 2n + 1 are joined to each other."""
         self._core = core
         self._ports = ports
-        self._settings: dict[int, PortQueues] = {}
+        self._settings: dict[int, tuple[float, tuple[QueueSettings, ...]]] = {}
         self._lock = threading.Lock()
         for port, emulation in ports.items():
             core.add_port(port, emulation, port ^ 1 if wired else -1)
@@ -44,10 +50,9 @@ class Queues:
     def _apply(self, port: int, wanted: PortQueues | None) -> None:
         rates = (self._ports[port].rate_bps, wanted.rate_bps if wanted else 0)
         rate_bps = min((rate for rate in rates if rate), default=0)
-        limit_bytes = max(_FIFO_MIN_BYTES, round(rate_bps * _FIFO_S / 8))
-        queues = wanted.queues if wanted else (QueueSettings(1, limit_bytes), QueueSettings(1, 0))
+        queues = wanted.queues if wanted else _fifo(rate_bps)
         self._core.set_queues(port, rate_bps, queues, fifo=wanted is None)
-        self._settings[port] = PortQueues(rate_bps, queues)
+        self._settings[port] = rate_bps, queues
 
     def _describe(self, port: int) -> dict[str, Any]:
         rate_bps, queues = self._settings[port]
@@ -55,7 +60,7 @@ class Queues:
         return {
             "rate_bps": rate_bps,
             "queues": [
-                {**queue._asdict(), "dropped_packets": dropped, "backlog_bytes": backlog}
+                {**vars(queue), "dropped_packets": dropped, "backlog_bytes": backlog}
                 for queue, (dropped, backlog) in states
             ],
         }

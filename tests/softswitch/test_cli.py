@@ -59,9 +59,13 @@ def test_compile_fills_the_cache():
         ("compile f.json", "control c() {}", "f.json: not JSON"),
         ("run -i eth0", "", "expected PORT@IFACE"),
         ("run -i 1@nonesuch0", "", "no network interface 'nonesuch0'"),
-        ("run --ports f.json", '\ufeff{"1": {"delay": 1}}', "f.json: port 1: unknown key 'delay'"),
+        (
+            "run --ports f.json",
+            '\ufeff{"1": {"delay": 1}}',
+            "f.json: ports.1.delay: unknown key; did you mean 'delay_s'?",
+        ),
         ("run --tls-cert f.json --tls-key f.json", "", "not a PEM certificate"),
-        ("wire --wires f.json", '{"wires": [[{}]]}', "f.json: wires[0]: expected a list of two"),
+        ("wire --wires f.json", '{"wires": [[{}]]}', "f.json: wires.0: expected a list of two"),
     ],
 )
 def test_bad_input_gets_one_line_that_names_the_cause(tmp_path, command, content, message):

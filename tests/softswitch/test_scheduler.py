@@ -182,9 +182,9 @@ def test_a_pipeline_push_keeps_the_queue_settings():
     ("port", "queue", "message"),
     [
         ("9", {}, "no port 9"),
-        ("3", {"weight": -1}, "port 3: queue 0: weight must be a number"),
-        ("3", {"limit_bytes": float("nan")}, "limit_bytes must be a number"),
-        ("3", {"wieght": 1}, "unknown key 'wieght'"),
+        ("3", {"weight": -1}, "ports.3.queues.0.weight: must be a number"),
+        ("3", {"limit_bytes": float("nan")}, "limit_bytes: must be a number"),
+        ("3", {"wieght": 1}, "wieght: unknown key; did you mean 'weight'"),
     ],
 )
 def test_a_bad_request_names_its_cause_and_changes_no_port(port, queue, message):
@@ -194,3 +194,19 @@ def test_a_bad_request_names_its_cause_and_changes_no_port(port, queue, message)
     with pytest.raises(UserError, match=message):
         switch.set_queues({"ports": ports})
     assert switch.get_queues() == before
+
+
+@pytest.mark.parametrize(
+    ("ports", "message"),
+    [
+        ({511: {}}, "ports.511: 511 is not a whole number from 0 to 510"),
+        ({1: []}, "ports.1: expected an object"),
+        ({1: {"loss": True}}, "ports.1.loss: must be a number from 0 to 1"),
+        ({1: {"rate_bps": "1"}}, "ports.1.rate_bps: must be a number"),
+        ({1: {"rate_bps": 0.5}}, "at least 1, or 0 for unlimited"),
+        ({1: {"delay_s": 1, "flow_delays_s": {"80": -2}}}, "flow_delays_s.80: .* use -1 or more"),
+    ],
+)
+def test_bad_emulation_is_refused_with_its_key(ports, message):
+    with pytest.raises(UserError, match=message):
+        probe_switch(ports)

@@ -17,7 +17,7 @@ from rdswitch.p4runtime.rpcs import Rpcs
 from rdswitch.p4runtime.service import Service
 from rdswitch.p4runtime.status import StatusError, WriteError
 from rdswitch.queues import Queues
-from rdswitch.settings import MAX_JSON_BYTES, parse_json
+from rdswitch.strictjson import MAX_JSON_BYTES, parse_json
 
 _CODES = {code.value[0]: code for code in grpc.StatusCode}
 _THREADS = 4 * MAX_CLIENTS

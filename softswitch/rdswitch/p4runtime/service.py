@@ -16,7 +16,7 @@ from rdswitch.p4runtime.meters import Meters
 from rdswitch.p4runtime.multicast import Groups
 from rdswitch.p4runtime.status import StatusError, WriteError, invalid, unimplemented
 from rdswitch.p4runtime.tables import Tables
-from rdswitch.settings import parse_json
+from rdswitch.strictjson import parse_json
 
 _KINDS = (p4r.Update.INSERT, p4r.Update.MODIFY, p4r.Update.DELETE)
 _OK = p4r.Error()
