@@ -9,7 +9,7 @@ from rdcommon import cache
 from rdcommon.errors import UserError
 from rdhost.programs import BPF, Program
 
-# -g makes the type information by which libbpf fits a program to the running kernel.
+# -g emits the BTF type information that libbpf needs to relocate a program for the running kernel.
 _FLAGS = ("-target", "bpf", "-mcpu=v2", "-O2", "-g")
 
 

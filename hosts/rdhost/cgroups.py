@@ -1,4 +1,4 @@
-"""A cgroup for one command, by which the kernel tells its sockets from all others."""
+"""Gives a command its own cgroup, by which a marker recognises the command's sockets."""
 
 import errno
 import os
@@ -12,11 +12,11 @@ from pathlib import Path
 from rdcommon.errors import UserError
 
 _PREFIX = "rdhost-mark-"
-_PATIENCE_S = 10
+_REMOVAL_TIMEOUT_S = 10
 
 
 def _hierarchy() -> Path:
-    """`ip netns exec` hides the mount, which is then reached through the process that ran it."""
+    """The cgroup v2 mount. `ip netns exec` hides it, so our ancestors' mounts are searched too."""
     pid = os.getpid()
     while pid:
         process = Path("/proc", str(pid))
@@ -31,11 +31,11 @@ def _own() -> Path:
     return _hierarchy() / lines.partition("0::/")[2].partition("\n")[0]
 
 
-def _dissolve(cgroup: Path) -> None:
-    """Processes that remain go back to the cgroup that they came from."""
+def _remove_tree(cgroup: Path) -> None:
+    """Removes a cgroup and its children, and moves any remaining processes to its parent."""
     for inner in filter(Path.is_dir, cgroup.iterdir()):
-        _dissolve(inner)
-    deadline_s = time.monotonic() + _PATIENCE_S
+        _remove_tree(inner)
+    deadline_s = time.monotonic() + _REMOVAL_TIMEOUT_S
     while True:
         for pid in (cgroup / "cgroup.procs").read_text().split():
             with suppress(ProcessLookupError):
@@ -43,7 +43,7 @@ def _dissolve(cgroup: Path) -> None:
         try:
             return cgroup.rmdir()
         except OSError as error:
-            # One of them has just forked, or is still exiting.
+            # A process has just forked, or is still exiting.
             if error.errno != errno.EBUSY or time.monotonic() > deadline_s:
                 raise
             time.sleep(0.01)
@@ -59,7 +59,7 @@ def _explained() -> Iterator[None]:
 
 @contextmanager
 def entered() -> Iterator[tuple[str, int]]:
-    """Moves this process to a new cgroup inside its own, and gives that one's tag and ID."""
+    """Moves this process to a new cgroup inside its own, and yields the new tag and ID."""
     tag = secrets.token_hex(4)
     with _explained():
         cgroup = _own() / f"{_PREFIX}{tag}"
@@ -70,11 +70,11 @@ def entered() -> Iterator[tuple[str, int]]:
         yield tag, cgroup.stat().st_ino
     finally:
         with _explained(), suppress(FileNotFoundError):
-            _dissolve(cgroup)
+            _remove_tree(cgroup)
 
 
 def remove_empty() -> None:
-    """Removes those whose command was killed, where no marker is left to name them."""
+    """Removes the empty cgroups of killed commands, even if their markers are already gone."""
     with suppress(UserError, FileNotFoundError):
         for cgroup in list(_hierarchy().rglob(f"{_PREFIX}*")):
             with suppress(OSError):
@@ -82,7 +82,7 @@ def remove_empty() -> None:
 
 
 def remove(tag: str) -> None:
-    """Removes what a killed process left."""
+    """Removes the cgroup with this tag, which a killed `rdhost mark` left behind."""
     with _explained(), suppress(FileNotFoundError):
         for cgroup in list(_hierarchy().rglob(f"{_PREFIX}{tag}")):
-            _dissolve(cgroup)
+            _remove_tree(cgroup)

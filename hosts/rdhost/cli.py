@@ -59,7 +59,7 @@ def load(names: tuple[str, ...], options: tuple[str, ...], alias: str | None) ->
         controls.check_name(alias)
     for name in names:
         programs.control(name).values(settings)
-    # This is also where a user who is not root learns so, before anything is compiled.
+    # This call also refuses a user who is not root, before anything is compiled.
     present = {control.name for control in controls.loaded()}
     for name in names or programs.controls():
         if names or name not in present:
@@ -89,7 +89,7 @@ def unload(names: tuple[str, ...]) -> None:
             print(f"unloaded {marker.name}")
     if not names:
         cgroups.remove_empty()
-    # The default control is refused, so it comes last.
+    # Unloading the system's default control fails, so it is tried last.
     for control in sorted(loaded, key=controls.is_default):
         if control.name in chosen:
             controls.unload(control)

@@ -29,7 +29,7 @@ _STATE_IN_USE = 1
 @dataclass(frozen=True)
 class Loaded:
     name: str
-    """What a socket selects."""
+    """The name that a socket passes to TCP_CONGESTION."""
     control: str
     settings: dict[str, str]
     private: bool
@@ -45,7 +45,7 @@ def check_name(name: str) -> None:
 def _verified(
     control: str, settings: Settings, name: str, *, is_private: bool, linked: bool = False
 ) -> Iterator[Object]:
-    """The control in the kernel, not yet registered."""
+    """Loads a control through the verifier, without registering it with TCP."""
     program = programs.control(control)
     values = program.values(settings)
     image = build(program).replace(_PLACEHOLDER, name.encode().ljust(len(_PLACEHOLDER), b"\0"))
@@ -65,7 +65,7 @@ def _verified(
 
 
 def load(control: str, settings: Settings | None = None, name: str | None = None) -> None:
-    """Loads a control until `unload`, in place of any of ours that has the name."""
+    """Loads a control until `unload`, replacing any that rdhost loaded under the same name."""
     name = control if name is None else name
     check_name(name)
     with (
@@ -85,7 +85,7 @@ def load(control: str, settings: Settings | None = None, name: str | None = None
 
 @contextmanager
 def private(control: str, settings: Settings | None = None) -> Iterator[str]:
-    """Loads a control for the length of the block, and gives its new name.
+    """Loads a control for the length of the block, and yields its unique name.
 
     From Linux 6.4 on, the kernel also unloads it if this process is killed.
     """
@@ -122,7 +122,7 @@ def _is_registered(control: Loaded) -> bool:
 
 
 def loaded() -> list[Loaded]:
-    """Our controls, but for those that the kernel will unload by itself."""
+    """The controls that rdhost has loaded, except those that the kernel is about to free."""
     with explained("list the loaded controls"):
         noted = [Loaded(**note["control"]) for note in notes.read_all() if "control" in note]
         return sorted(filter(_is_registered, noted), key=lambda control: control.name)

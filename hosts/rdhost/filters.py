@@ -18,7 +18,8 @@ DIRECTIONS = {"ingress": 1, "egress": 2}
 
 _HOOK = struct.Struct("NiiI0N")
 _OPTIONS = struct.Struct("NiIIII0N")
-# Filters hang on a clsact qdisc. Their handle tells whoever removes the last one if we added it.
+# Filters attach to a clsact qdisc. A filter's handle records whether rdhost added that qdisc, and
+# so whether to delete it with the last filter.
 _ON_OUR_QDISC, _ON_THEIR_QDISC = 0x5244, 0x5245
 
 
@@ -32,8 +33,8 @@ class Filter:
 
 
 @contextmanager
-def _turn() -> Iterator[None]:
-    """So that no one removes a qdisc to which another is adding a filter."""
+def _locked() -> Iterator[None]:
+    """Locks the namespace, so that no rdhost removes a qdisc while another adds a filter to it."""
     with Path("/proc/thread-self/ns/net").open("rb") as namespace:
         fcntl.flock(namespace, fcntl.LOCK_EX)
         yield
@@ -63,16 +64,16 @@ def _ours(interface: str) -> list[Filter]:
 
 
 def ours() -> list[Filter]:
-    with _turn():
+    with _locked():
         return [it for interface in _qdiscs("clsact") for it in _ours(interface)]
 
 
 def add(program_fd: int, interface: str, direction: str) -> None:
-    """It runs before the interface's other filters."""
+    """Adds a filter that runs before the interface's other filters."""
     indexes = {name: index for index, name in socket.if_nameindex()}
     if interface not in indexes:
         raise UserError(f"there is no interface {quoted(interface)}; ip link lists them")
-    with _turn():
+    with _locked():
         if interface in _qdiscs("ingress"):
             raise UserError(
                 f"{interface} has an ingress qdisc, which excludes the clsact qdisc that marking "
@@ -94,7 +95,7 @@ def add(program_fd: int, interface: str, direction: str) -> None:
 
 
 def remove(it: Filter) -> None:
-    with _turn():
+    with _locked():
         if it.interface not in _qdiscs("clsact") or it not in _ours(it.interface):
             return
         iproute.run(

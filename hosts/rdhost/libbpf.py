@@ -11,7 +11,7 @@ from rdcommon.errors import UserError
 BTF_STRUCT, BTF_DATASEC = 4, 15
 
 warnings: deque[str] = deque(maxlen=16)
-"""libbpf's latest, among them the verifier's log of a program that it refused."""
+"""libbpf's latest warnings, which include the verifier's log for a refused program."""
 
 
 def _keep_warning(level: int, template: bytes, arguments: int) -> int:

@@ -32,7 +32,7 @@ def attach(
 ) -> Attached:
     """Attaches a marker's functions `ingress` and `egress`, whichever it has, until `detach`.
 
-    It goes on every interface unless some are named, and there replaces a marker of its name.
+    The default is every interface. On each, it replaces any marker that has the same name.
     """
     program, name = programs.read(programs.BPF / "markers" / f"{marker}.c"), name or marker
     values = {**program.values(settings or {}), **(constants or {})}

@@ -38,13 +38,13 @@ def _identity(user: str) -> dict[str, Any]:
 
 
 def _run_to_its_end(command: Sequence[str], identity: dict[str, Any]) -> int:
-    """Signals end the command and not us, who must clean up after it."""
+    """Passes signals on to the command, so that this process survives to clean up after it."""
     child, early = None, []
 
     def forward(number: int, _frame: object) -> None:
         if child is None:
             early.append(number)
-        # The terminal sends the other two to the command as well.
+        # The terminal sends SIGINT and SIGQUIT to the command itself.
         elif number in (signal.SIGTERM, signal.SIGHUP):
             child.send_signal(number)
 
@@ -76,7 +76,7 @@ def run(command: Sequence[str], dscp: str, interfaces: Sequence[str], user: str 
 
 
 def remove(marker: markers.Attached) -> None:
-    """Detaches any marker, and with a command's also its cgroup."""
+    """Detaches a marker. If it marked a command, this also removes the command's cgroup."""
     markers.detach(marker)
     if marker.name.startswith(_BY_COMMAND):
         cgroups.remove(marker.name.removeprefix(_BY_COMMAND))

@@ -1,6 +1,7 @@
-"""Notes on our programs, kept in the kernel: each is a map that lives as long as its program.
+"""Records the name and settings of each loaded program in the kernel.
 
-So there is no file to go stale, and nothing to mount.
+A note is JSON in an eBPF map that is bound to the program and freed with it. This leaves no state
+file to go stale, and needs no mounted BPF file system.
 """
 
 import ctypes
@@ -15,7 +16,7 @@ from typing import Any
 from rdhost.libbpf import call
 
 KEY = bytes(4)
-"""Of a map's only entry."""
+"""The key of a map's only entry."""
 
 _NAME = b"rdhost_note"
 _BPF_MAP_TYPE_ARRAY = 2
@@ -64,7 +65,7 @@ def open_maps(name: bytes) -> Iterator[int]:
             call("bpf_map_get_next_id", number, byref(number))
         except FileNotFoundError:
             return
-        # A map may go at any moment.
+        # A map may be freed at any moment.
         with (
             suppress(FileNotFoundError),
             closing_fd(call("bpf_map_get_fd_by_id", number)) as map_fd,
@@ -76,6 +77,6 @@ def open_maps(name: bytes) -> Iterator[int]:
 def read_all() -> Iterator[dict[str, Any]]:
     """A program, and so its note, may linger for a while after it is detached."""
     for map_fd in open_maps(_NAME):
-        # A new note is blank.
+        # A note that was just created may not be written yet.
         with suppress(ValueError):
             yield json.loads(only_value(map_fd))

@@ -31,7 +31,7 @@ def _cause(error: OSError) -> str:
     said = error.strerror
     if libbpf.warnings:
         log = next((text for text in libbpf.warnings if "LOAD LOG" in text), "")
-        # The verifier's reason stands before a line of statistics and the log's end mark.
+        # The verifier's reason comes before a line of statistics and the log's end mark.
         said = "".join(log.splitlines()[-3:-2]) or libbpf.warnings[0].partition("\n")[0]
     return f"Linux {platform.release()} refuses: {said}"
 
@@ -48,9 +48,9 @@ def explained(doing: str) -> Iterator[None]:
 
 
 def _share(declared: c_void_p, name: bytes) -> None:
-    """Has an object use the kernel's oldest map of this name, which goes with its last user.
+    """Makes an object use the kernel's oldest map of this name, which is freed with its last user.
 
-    We add one first, so that there is one and loaders that start together choose the same.
+    A new map is created first, so that one always exists and concurrent loaders pick the same one.
     """
     shape = ("type", "key_size", "value_size", "max_entries")
     kind, *sizes = (call(f"bpf_map__{part}", declared) for part in shape)

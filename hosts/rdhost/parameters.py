@@ -8,7 +8,7 @@ from rdcommon.errors import UserError, quoted
 from rdcommon.quantities import DSCP_NAMES
 
 ONE = 1 << 32
-"""A fraction's unit, as in bpf/program.h."""
+"""1.0 in the fixed-point format of fractions, as in bpf/program.h."""
 
 Settings = Mapping[str, object]
 

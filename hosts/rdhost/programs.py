@@ -19,7 +19,7 @@ _ORDERED = re.compile(r"^ORDERED\((\w+), (\w+)\);", re.MULTILINE)
 class Program:
     path: Path
     source: str
-    """With our headers written out."""
+    """The source, with rdhost's own headers expanded."""
 
     @property
     def name(self) -> str:

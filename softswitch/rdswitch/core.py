@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 MAX_DIGEST_WORDS = 256
 
-# Each function's result, then its arguments after the handle.
+# Each function's result type, then the types of the arguments that follow the handle.
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "destroy": (None,),
     "add_port": (None, c_uint32, c_int, c_int64, c_double),

@@ -31,7 +31,7 @@ class LiveSwitch:
     def __init__(
         self, core: Core, ends: Mapping[int, "WireEnd"], stats: Path | None, latency_s: float | None
     ) -> None:
-        """A `latency_s` says that the kernel's clock is virtual."""
+        """`latency_s` is given only if the kernel's clock is virtual."""
         for name, count in Counter(end.interface for end in ends.values()).items():
             if count > 1:
                 raise UserError(f"the interface {quoted(name)} is given twice")

@@ -8,7 +8,7 @@ from rdcommon.errors import UserError
 from rdswitch.core import Core
 from rdswitch.settings import Emulation, PortQueues, QueueSettings, parse_queues
 
-# An unmanaged port should not be where frames are lost.
+# A port whose queues are not set gets a deep FIFO, so that frames are not lost there.
 _FIFO_S = 0.25
 _FIFO_MIN_BYTES = 1 << 20
 

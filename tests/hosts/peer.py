@@ -23,12 +23,12 @@ _TUNSETIFF, _IFF_TUN_NO_PI = 0x400454CA, 0x1001
 
 @contextmanager
 def peers():
-    """Gives a maker of peers, in a new namespace."""
+    """Yields a factory of peers, in a new namespace."""
     with namespace(), ExitStack() as stack:
         tun = stack.enter_context(Path("/dev/net/tun").open("r+b", buffering=0))
         fcntl.ioctl(tun, _TUNSETIFF, struct.pack("16sH22x", INTERFACE.encode(), _IFF_TUN_NO_PI))
         Path("/proc/sys/net/ipv4/tcp_ecn").write_text("1")
-        # Neither a probe nor a timeout may take a stall of the machine for a loss.
+        # A stall of the machine must trigger neither a loss probe nor a timeout.
         Path("/proc/sys/net/ipv4/tcp_early_retrans").write_text("0")
         sh(f"ip link set {INTERFACE} up")
         for near, far in _ADDRESSES.values():

@@ -1,4 +1,4 @@
-"""Runs a control's own C in this process, with the test in the kernel's part."""
+"""Runs a control's own C in this process, with the test standing in for the kernel."""
 
 import ctypes
 import re

@@ -6,7 +6,7 @@ BOTH = pytest.mark.parametrize("control", ["rd_cx", "rd_cx_hs"])
 
 
 def steady(control, delay_ms, cwnd=20, ssthresh=None, **settings):
-    """On a path of 100 ms where it has seen up to 120 ms of queue, and now sees this much."""
+    """A sender on a 100 ms path that has seen 120 ms of queueing, and now sees `delay_ms`."""
     cx = Connection(control, cwnd, ssthresh, min_rtt_ms=100, **settings)
     for rtt_ms in (220, 100 + delay_ms):
         for _ in range(30):
@@ -21,25 +21,25 @@ def backs_off(cx, draw, rtt_ms, segments=1):
     return cx.snd_cwnd < before
 
 
-def assert_chance(control, delay_ms, chance, segments=1, **settings):
-    for draw in (0.99 * chance, 1.01 * chance):
+def assert_probability(control, delay_ms, probability, segments=1, **settings):
+    for draw in (0.99 * probability, 1.01 * probability):
         cx = steady(control, delay_ms, **settings)
-        assert backs_off(cx, draw, 100 + delay_ms, segments) == (draw < chance)
+        assert backs_off(cx, draw, 100 + delay_ms, segments) == (draw < probability)
 
 
 @BOTH
 @pytest.mark.parametrize(
-    ("delay_ms", "chance"),
+    ("delay_ms", "probability"),
     [(0, 0), (5, 0), (8, 0.01), (20, 0.05), (40, 0.04), (110, 0.005), (120, 0)],
 )
-def test_the_chance_of_backoff_rises_to_5_percent_at_20_ms_and_falls_again(
-    control, delay_ms, chance
+def test_the_probability_of_backoff_rises_to_5_percent_at_20_ms_and_falls_again(
+    control, delay_ms, probability
 ):
-    assert_chance(control, delay_ms, chance)
+    assert_probability(control, delay_ms, probability)
 
 
-def test_the_chance_is_for_each_segment_and_not_each_ack():
-    assert_chance("rd_cx", 20, 0.10, segments=2)
+def test_the_probability_is_for_each_segment_and_not_each_ack():
+    assert_probability("rd_cx", 20, 0.10, segments=2)
 
 
 def test_one_delayed_ack_hardly_moves_the_longest_delay():
@@ -51,9 +51,9 @@ def test_one_delayed_ack_hardly_moves_the_longest_delay():
 
 def test_the_curve_can_be_set():
     curve = {"delta_min": "2ms", "delta_th": "10ms", "delta_max": "50ms", "p_max": "8%"}
-    for delay_ms, chance in (4, 0.02), (40, 0.02), (60, 0):
-        assert_chance("rd_cx", delay_ms, chance, **curve)
-    assert_chance("rd_cx", 70, 0.05 / 16, fall=4)
+    for delay_ms, probability in (4, 0.02), (40, 0.02), (60, 0):
+        assert_probability("rd_cx", delay_ms, probability, **curve)
+    assert_probability("rd_cx", 70, 0.05 / 16, fall=4)
 
 
 @pytest.mark.parametrize(("cwnd", "rtt_ms"), [(20, 100), (200, 100), (20, 50)])

@@ -60,7 +60,7 @@ def test_a_connection_without_ecn_echoes_nothing(connect):
 
 
 def window_after(peer, flags, reserved):
-    """Of a sender with 10 segments out, once it is done with reacting to such an ACK."""
+    """The window of a sender with 10 segments in flight, after it has reacted to such an ACK."""
     peer.accept()
     sent = peer.take(10)
     peer.acknowledge(sent[0], flags, reserved=reserved)

@@ -8,7 +8,7 @@ from tests.hosts.rules import Connection
 
 
 def a(w, **settings):
-    """From one ACK of 50 windows, so that the window has no time to change."""
+    """a(w), measured with one ACK of 50 windows so that the window has no time to change."""
     connection = Connection("rd_highspeed", w, **settings)
     connection.ack(100, segments=50 * w)
     return (connection.snd_cwnd - w) / 50

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rdhost.mcp.flow import CATCH_UP_S, MOST_PACKETS_PER_S, Flow
+from rdhost.mcp.flow import CATCH_UP_S, MAX_PACKETS_PER_S, Flow
 from rdhost.mcp.modes import Load, Mode
 
 
@@ -32,7 +32,7 @@ def test_a_change_of_rate_moves_the_packet_that_is_waiting():
 
 
 def test_a_stall_is_not_made_up_in_a_burst():
-    flow = Flow(1000, 0, most_bps=20e6)
+    flow = Flow(1000, 0, max_bps=20e6)
     play(flow, 4)
     burst = 0
     while flow.due_s <= 4.05:
@@ -42,10 +42,10 @@ def test_a_stall_is_not_made_up_in_a_burst():
 
 
 @pytest.mark.parametrize(
-    ("most_bps", "reached_bps"), [(20e3, 20e3), (1e6, 1e6), (None, MOST_PACKETS_PER_S * 800)]
+    ("max_bps", "reached_bps"), [(20e3, 20e3), (1e6, 1e6), (None, MAX_PACKETS_PER_S * 800)]
 )
-def test_the_rate_stops_at_its_ceiling(most_bps, reached_bps):
-    flow = Flow(100, 0, most_bps)
+def test_the_rate_stops_at_its_ceiling(max_bps, reached_bps):
+    flow = Flow(100, 0, max_bps)
     assert flow.state.rate_bps <= reached_bps
     play(flow, 3.7)
     assert flow.state.rate_bps == reached_bps

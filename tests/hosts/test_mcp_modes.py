@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from rdhost.mcp import modes
 from rdhost.mcp.modes import Feedback, Load, Mode, State
 
-MOST_BPS = 1e9
+MAX_BPS = 1e9
 LOW, MEDIUM, HIGH, OVER = map(Feedback, Load)
 
 
@@ -20,7 +20,7 @@ def at(mode, rate_bps=1e6, **others):
 def step(state, *feedbacks):
     """Gives each feedback as soon as an adjustment is due."""
     for feedback in feedbacks:
-        state = modes.advance(state, feedback, state.due_s, MOST_BPS)
+        state = modes.advance(state, feedback, state.due_s, MAX_BPS)
     return state
 
 
@@ -57,26 +57,26 @@ def test_each_mode_follows_its_rule(before, load, fairing, after, rate_bps):
 def test_the_rate_rises_once_in_400_ms_however_much_feedback_comes():
     state = modes.start(0)
     for ms in range(1, 1300):
-        state = modes.advance(state, LOW, ms / 1000, MOST_BPS)
+        state = modes.advance(state, LOW, ms / 1000, MAX_BPS)
     assert state.rate_bps == 8 * 80_000
 
 
 def test_late_feedback_keeps_the_beat_but_missed_steps_are_not_made_up():
-    assert modes.advance(at(Mode.SCALING), LOW, 10.1, MOST_BPS).due_s == pytest.approx(10.4)
-    assert modes.advance(at(Mode.SCALING), LOW, 13.0, MOST_BPS).due_s == pytest.approx(13.4)
+    assert modes.advance(at(Mode.SCALING), LOW, 10.1, MAX_BPS).due_s == pytest.approx(10.4)
+    assert modes.advance(at(Mode.SCALING), LOW, 13.0, MAX_BPS).due_s == pytest.approx(13.4)
 
 
 def test_new_overload_is_answered_at_once_and_lasting_overload_once_an_interval():
-    state = modes.advance(at(Mode.FAIRING), OVER, 9.7, MOST_BPS)
+    state = modes.advance(at(Mode.FAIRING), OVER, 9.7, MAX_BPS)
     assert state.rate_bps == 0.5e6
-    assert modes.advance(state, OVER, 10.09, MOST_BPS) == state
-    assert modes.advance(state, LOW, 10.09, MOST_BPS) == state
-    assert modes.advance(state, OVER, 10.15, MOST_BPS).rate_bps == 0.25e6
+    assert modes.advance(state, OVER, 10.09, MAX_BPS) == state
+    assert modes.advance(state, LOW, 10.09, MAX_BPS) == state
+    assert modes.advance(state, OVER, 10.15, MAX_BPS).rate_bps == 0.25e6
 
 
 def test_smoothing_steps_back_only_once():
-    state = modes.advance(at(Mode.SMOOTHING), OVER, 9.7, MOST_BPS)
-    assert modes.advance(state, OVER, 9.9, MOST_BPS).rate_bps == 0.92e6
+    state = modes.advance(at(Mode.SMOOTHING), OVER, 9.7, MAX_BPS)
+    assert modes.advance(state, OVER, 9.9, MAX_BPS).rate_bps == 0.92e6
     assert step(state, OVER).rate_bps == 0.46e6
 
 
@@ -114,8 +114,8 @@ def test_a_flow_that_alone_loses_a_packet_halves_and_asks_for_fairing_again(mode
 
 
 def test_a_loss_and_the_overload_that_caused_it_halve_once():
-    state = modes.advance(at(Mode.SCALING), replace(MEDIUM, lost=True), 9.7, MOST_BPS)
-    state = modes.advance(state, OVER, 9.8, MOST_BPS)
+    state = modes.advance(at(Mode.SCALING), replace(MEDIUM, lost=True), 9.7, MAX_BPS)
+    state = modes.advance(state, OVER, 9.8, MAX_BPS)
     assert state.rate_bps == 0.5e6
     assert step(state, MEDIUM).mode is Mode.ENHANCING
 
@@ -129,6 +129,6 @@ def test_any_feedback_keeps_the_rate_in_bounds_and_bad_news_never_raises_it(hist
     for feedback, gap_s in history:
         now_s += gap_s
         before, state = state, modes.advance(state, feedback, now_s, 500_000)
-        assert modes.LEAST_BPS <= state.rate_bps <= 500_000
+        assert modes.MIN_BPS <= state.rate_bps <= 500_000
         if feedback.lost or feedback.load == Load.OVER:
             assert state.rate_bps <= before.rate_bps

@@ -4,7 +4,7 @@ from tests.hosts.rules import Connection
 
 
 def increase(control, min_rtt_ms, queue_ms, **settings):
-    """Segments in each RTT."""
+    """The window's growth, in segments per RTT."""
     connection = Connection(control, 1000, min_rtt_ms=min_rtt_ms, **settings)
     connection.ack(min_rtt_ms + queue_ms, segments=100 * 1000)
     return pytest.approx((connection.snd_cwnd - 1000) / 100, abs=0.011)

@@ -89,7 +89,7 @@ def add_digest(document, **changes):
         (lambda d: d.pop("pipelines"), "not a BMv2 pipeline"),
     ],
 )
-def test_a_refusal_names_the_place_and_the_cause(change, message):
+def test_a_refusal_names_the_location_and_the_cause(change, message):
     document = kit.document()
     change(document)
     with pytest.raises(PipelineError, match=message):

@@ -10,9 +10,9 @@
 // A connection's state, which starts as zeros.
 struct flow {
   u32 rtt_us;      // the latest sample
-  u32 min_rtt_us;  // the least ever
-  u64 fraction;    // of the window, beyond its whole segments
-  u64 own[11];     // the control's own
+  u32 min_rtt_us;  // the minimum over the connection's life
+  u64 fraction;    // the window's fractional part, in units of 1 / ONE
+  u64 own[11];     // private state of the control
 };
 
 INLINE struct flow* flow_of(struct tcp_sock* tp) {
@@ -78,8 +78,8 @@ INLINE u32 decrease_to(struct tcp_sock* tp, u64 share) {
 
 u32 HOOK(undo_cwnd, struct tcp_sock* tp) { return max(tp->snd_cwnd, tp->prior_cwnd); }
 
-// Ends a control's file, which has defined the hooks pkts_acked, cong_avoid and ssthresh. Further
-// members are the arguments. Any user may select it, and the loader writes its name.
+// Ends a control's file, which has defined the hooks pkts_acked, cong_avoid and ssthresh. The
+// arguments set further members. Any user may select the control, and the loader fills in its name.
 #define CONTROL(...)                                                            \
   SEC(".struct_ops")                                                            \
   struct tcp_congestion_ops rdhost_control = {.pkts_acked = (void*)pkts_acked,  \

@@ -6,9 +6,9 @@
 #define BPF_MAP_TYPE_LRU_HASH 9
 #define ECHOES 4096
 
-// The latest such ACKs, by acknowledgement number. Numbers start at random, so one reaction in a
-// million meets another connection's, and then backs off further than it had to.
-// objects.py knows the name, and gives every program the same map.
+// The latest such ACKs, by acknowledgement number. Sequence numbers start at random, so about one
+// lookup in a million hits another connection's entry, and that sender backs off more than needed.
+// objects.py finds this map by its name, and gives every program the same one.
 struct {
   __uint(type, BPF_MAP_TYPE_LRU_HASH);
   __uint(max_entries, ECHOES);

@@ -8,7 +8,7 @@ PARAMETER(count, low_window, "38", "up to this window it is Reno");
 PARAMETER(count, high_window, "83000", "the window to hold at a loss rate of high_p");
 PARAMETER(fraction, low_p, "1e-3", "the loss rate that goes with low_window");
 PARAMETER(fraction, high_p, "1e-7", "the loss rate that goes with high_window");
-PARAMETER(fraction, high_decrease, "10%", "what a loss takes of high_window");
+PARAMETER(fraction, high_decrease, "10%", "the decrease on a loss at high_window");
 ORDERED(low_window, high_window);
 ORDERED(high_p, low_p);
 
@@ -27,7 +27,7 @@ INLINE u64 between(u64 low, u64 high, u64 done) {
 INLINE u64 b_at(u64 done) { return between(ONE / 2, high_decrease, done); }
 INLINE u64 b(u32 w) { return b_at(progress(w)); }
 
-// w^2 * p(w) * 2 * b(w) / (2 - b(w)), where log p(w) is straight in log w.
+// w^2 * p(w) * 2 * b(w) / (2 - b(w)), where log p(w) is linear in log w.
 INLINE u64 a(u32 w) {
   u64 done = progress(w);
   if (done == 0) return ONE;

@@ -4,7 +4,7 @@
 
 #include "control.h"
 
-PARAMETER(time, reno_rtt, "40ms", "the least RTT of the Reno flow whose rate is the target");
+PARAMETER(time, reno_rtt, "40ms", "the minimum RTT of the Reno flow whose rate is the target");
 
 // k' * RTT, where 1 / k' is the RTT that this Reno flow would have in our queue (equation 16).
 INLINE u64 alpha_increase(struct tcp_sock* tp) {

@@ -17,7 +17,7 @@ struct segment {
   u32 offset;  // of the TCP header
   u16 flags;
   u8 traffic_class;
-  __be32 source, destination;  // of an IPv6 address, the end
+  __be32 source, destination;  // for IPv6, the last 32 bits
   struct tcp_header header;
 };
 

@@ -10,7 +10,7 @@ import click
 
 from rdcommon.errors import UserError, quoted
 from rdhost.mcp.flow import GIVE_UP_S
-from rdhost.mcp.modes import LEAST_BPS
+from rdhost.mcp.modes import MIN_BPS
 from rdhost.mcp.receiver import Receiver
 from rdhost.mcp.sender import Sender
 from rdhost.parameters import KINDS, Kind
@@ -22,7 +22,7 @@ _DURATION_US = replace(
     KINDS["time"], expected="a time from 1ms to 86400s, such as 30s", least=1000, most=86400 * 10**6
 )
 _RATE_BPS = replace(
-    KINDS["rate"], expected="a rate from 10kbit, such as 5Mbit", least=int(LEAST_BPS), words={}
+    KINDS["rate"], expected="a rate from 10kbit, such as 5Mbit", least=int(MIN_BPS), words={}
 )
 
 
@@ -79,12 +79,10 @@ def send(address: str, port: int, duration: str, max_rate: str | None, packet: i
     HOST is where the receiver runs.
     """
     duration_s = _parse("--duration", _DURATION_US, duration) / 1e6
-    most_bps = None if max_rate is None else _parse("--max-rate", _RATE_BPS, max_rate)
+    max_bps = None if max_rate is None else _parse("--max-rate", _RATE_BPS, max_rate)
     events = Events()
     with _opening("send to", address, port, "check the address, and give a port with --port"):
-        sender = Sender(
-            Source(address, port, 0, packet, 0, duration_s), events, Outcome(), most_bps
-        )
+        sender = Sender(Source(address, port, 0, packet, 0, duration_s), events, Outcome(), max_bps)
     flow = sender.flow
 
     def report() -> None:

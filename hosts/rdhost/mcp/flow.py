@@ -1,4 +1,4 @@
-"""One flow's sending side without its socket: pacing, and noticing loss and silence."""
+"""A sender's logic without its socket: pacing, loss detection and timeouts."""
 
 from collections import OrderedDict
 from dataclasses import replace
@@ -7,9 +7,9 @@ from rdhost.mcp import modes
 from rdhost.mcp.modes import Feedback, Load
 
 # One process can send about this many packets a second and read their acknowledgements.
-MOST_PACKETS_PER_S = 20_000
-LONGEST_GAP_S = 1.0
-# Making up for a longer stall would put a burst in the queue that MCP is there to keep short.
+MAX_PACKETS_PER_S = 20_000
+MAX_GAP_S = 1.0
+# Catching up after a longer stall would send a burst into the queue that MCP keeps short.
 CATCH_UP_S = 0.001
 REORDERING = 3
 SILENCE_S = 1.0
@@ -17,11 +17,11 @@ GIVE_UP_S = 5.0
 
 
 class Flow:
-    def __init__(self, packet_bytes: int, now_s: float, most_bps: float | None = None) -> None:
+    def __init__(self, packet_bytes: int, now_s: float, max_bps: float | None = None) -> None:
         self._packet_bits = 8 * packet_bytes
-        ceiling_bps = MOST_PACKETS_PER_S * self._packet_bits
-        self._most_bps = min(most_bps or ceiling_bps, ceiling_bps)
-        self.state = replace(modes.start(now_s), rate_bps=min(modes.INITIAL_BPS, self._most_bps))
+        ceiling_bps = MAX_PACKETS_PER_S * self._packet_bits
+        self._max_bps = min(max_bps or ceiling_bps, ceiling_bps)
+        self.state = replace(modes.start(now_s), rate_bps=min(modes.INITIAL_BPS, self._max_bps))
         self.sent = self.acknowledged = self.lost = 0
         self.load: Load | None = None
         self.rtt_s: float | None = None
@@ -31,7 +31,7 @@ class Flow:
 
     @property
     def gap_s(self) -> float:
-        return min(self._packet_bits / self.state.rate_bps, LONGEST_GAP_S)
+        return min(self._packet_bits / self.state.rate_bps, MAX_GAP_S)
 
     @property
     def due_s(self) -> float:
@@ -66,4 +66,4 @@ class Flow:
         self._advance(Feedback(self.load, fairing, self.lost > lost_before), now_s)
 
     def _advance(self, feedback: Feedback, now_s: float) -> None:
-        self.state = modes.advance(self.state, feedback, now_s, self._most_bps)
+        self.state = modes.advance(self.state, feedback, now_s, self._max_bps)

@@ -8,10 +8,10 @@ PERIOD_S = 0.2
 INTERVAL_S = 2 * PERIOD_S
 INITIAL_BPS = 80_000.0
 STEP_BPS = 80_000.0
-LEAST_BPS = 10_000.0
+MIN_BPS = 10_000.0
 FAIRING_CYCLES = 7
-# News of an overload marks the end of a switch's period, so a timer of exactly 2T from then fires
-# just as the code changes. Flows would act on different codes, and their rates would part.
+# A switch reports an overload at the end of a period, so a timer of exactly 2T from then would fire
+# just as the code changes. Flows would act on different codes, and their rates would diverge.
 GUARD_S = 0.03
 
 
@@ -35,7 +35,7 @@ class Mode(Enum):
     STABLE = auto()
     OVERLOADED = auto()
     BLIND = auto()
-    """Not the thesis's: no MCP switch is known to watch the bottleneck."""
+    """Not in the thesis. The sender knows of no MCP switch at the bottleneck."""
 
 
 @dataclass(frozen=True)
@@ -67,8 +67,8 @@ def start(now_s: float) -> State:
     return State(due_s=now_s + INTERVAL_S)
 
 
-def advance(state: State, feedback: Feedback, now_s: float, most_bps: float) -> State:
-    """Overload is answered at once. All else waits until the last change has had its effect."""
+def advance(state: State, feedback: Feedback, now_s: float, max_bps: float) -> State:
+    """Reacts to overload at once, and to other feedback once the last change has taken effect."""
     if feedback.load == Load.OVER:
         if state.unwarned_loss:
             state = replace(state, unwarned_loss=False)
@@ -79,7 +79,7 @@ def advance(state: State, feedback: Feedback, now_s: float, most_bps: float) -> 
     due = now_s >= state.due_s
     if feedback.load == Load.OVER or feedback.lost:
         return _decrease(state, feedback, now_s) if due or not state.just_decreased else state
-    return _increase(state, feedback, now_s, most_bps) if due else state
+    return _increase(state, feedback, now_s, max_bps) if due else state
 
 
 def _decrease(state: State, feedback: Feedback, now_s: float) -> State:
@@ -91,14 +91,14 @@ def _decrease(state: State, feedback: Feedback, now_s: float) -> State:
     return replace(
         state,
         due_s=now_s + INTERVAL_S + GUARD_S,
-        rate_bps=max(rate_bps, LEAST_BPS),
+        rate_bps=max(rate_bps, MIN_BPS),
         mode=mode,
         just_decreased=True,
         peaks_left=max(state.peaks_left - new_peak, 0),
     )
 
 
-def _increase(state: State, feedback: Feedback, now_s: float, most_bps: float) -> State:
+def _increase(state: State, feedback: Feedback, now_s: float, max_bps: float) -> State:
     """Figure 3.2."""
     if feedback.load is None or state.unwarned_loss:
         mode, rate_bps = Mode.BLIND, state.rate_bps + STEP_BPS
@@ -112,12 +112,12 @@ def _increase(state: State, feedback: Feedback, now_s: float, most_bps: float) -
         mode, rate_bps = Mode.STABLE, state.rate_bps
     else:
         mode, rate_bps = Mode.SMOOTHING, state.rate_bps + STEP_BPS
-    # Keeping to the beat gives every flow as many steps, however sparse its feedback is.
-    on_beat = now_s < state.due_s + PERIOD_S
+    # A fixed schedule gives every flow the same number of steps, however sparse its feedback is.
+    on_schedule = now_s < state.due_s + PERIOD_S
     return replace(
         state,
-        due_s=(state.due_s if on_beat else now_s) + INTERVAL_S,
-        rate_bps=min(rate_bps, most_bps),
+        due_s=(state.due_s if on_schedule else now_s) + INTERVAL_S,
+        rate_bps=min(rate_bps, max_bps),
         mode=mode,
         just_decreased=False,
     )

@@ -1,6 +1,6 @@
 """Acknowledges every data packet, echoing its code and fairing bit.
 
-It keeps nothing for each sender, and no answer is larger than the packet that it answers.
+It keeps no per-sender state, and an acknowledgement is never larger than its data packet.
 """
 
 import select

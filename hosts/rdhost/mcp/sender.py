@@ -12,12 +12,12 @@ from rdhost.traffic.udp import LATE_S
 
 class Sender:
     def __init__(
-        self, source: Source, events: Events, outcome: Outcome, most_bps: float | None = None
+        self, source: Source, events: Events, outcome: Outcome, max_bps: float | None = None
     ) -> None:
         self._source, self._events, self._outcome = source, events, outcome
-        self.flow = Flow(source.packet_bytes, source.start_s, most_bps)
+        self.flow = Flow(source.packet_bytes, source.start_s, max_bps)
         self.error: OSError | None = None
-        """The socket's latest complaint, such as a closed port. Its packet counts as lost."""
+        """The socket's latest error, such as a closed port. The packet counts as lost."""
         self._socket = sockets.connected(source.address, source.port, source.dscp)
         self._padding = bytes(source.packet_bytes - sockets.header_bytes(self._socket) - shim.BYTES)
         self._timer = 0

@@ -1,4 +1,4 @@
-"""What MCP puts at the start of a UDP payload. Switches know only a data packet's first 8 bytes."""
+"""MCP's header at the start of a UDP payload. Switches parse only a data packet's first 8 bytes."""
 
 import struct
 from typing import NamedTuple

@@ -13,7 +13,7 @@ CONTROL_BYTES = 128
 def _open(address: str, port: int, dscp: int) -> tuple[socket.socket, Any]:
     family, kind, _, _, endpoint = socket.getaddrinfo(address, port, type=socket.SOCK_DGRAM)[0]
     sock = ip.open_socket(str(endpoint[0]), kind | socket.SOCK_NONBLOCK, dscp)
-    # Switches find no shim in a fragment.
+    # Fragmentation is turned off, because switches cannot find the shim in a fragment.
     if family == socket.AF_INET6:
         sock.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_DONTFRAG, 1)
     else:
@@ -28,7 +28,7 @@ def connected(address: str, port: int, dscp: int) -> socket.socket:
 
 
 def bound(address: str, port: int, dscp: int) -> socket.socket:
-    """An answer that is given a datagram's ancillary data comes from the address that it asked."""
+    """A reply sent with a datagram's ancillary data comes from that datagram's destination."""
     sock, endpoint = _open(address, port, dscp)
     if sock.family == socket.AF_INET6:
         sock.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_RECVPKTINFO, 1)
@@ -39,5 +39,5 @@ def bound(address: str, port: int, dscp: int) -> socket.socket:
 
 
 def header_bytes(sock: socket.socket) -> int:
-    """Of IP and UDP together."""
+    """The size of the IP and UDP headers together."""
     return udp.header_bytes(sock.getsockname()[0])

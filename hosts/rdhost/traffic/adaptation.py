@@ -11,7 +11,7 @@ HIGH_LOSS, LOW_LOSS = 0.10, 0.02
 BACKOFF = 0.85
 GROWTH_PER_S = 1.08
 LEAST_PART = 0.1
-"""Of the call's full rate. An encoder has a lowest quality."""
+"""The minimum rate as a fraction of the full rate, since an encoder has a lowest quality."""
 
 
 class Report(NamedTuple):
@@ -21,7 +21,7 @@ class Report(NamedTuple):
     received_bps: float
     loss: float
     queueing_s: float
-    """The mean one-way delay, less the least that the call has had."""
+    """The mean one-way delay, minus the minimum that the call has seen."""
 
 
 def adapt(rate_bps: float, full_bps: float, report: Report) -> float:

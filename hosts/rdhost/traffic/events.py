@@ -19,7 +19,7 @@ class Events:
         self._order = itertools.count()
         self._origin = 0.0
         self.woke_s = 0.0
-        """When the timers that now run were found due. It spares them reading the clock."""
+        """The time of the loop's latest wake-up. Timers use it to avoid reading the clock."""
 
     def now(self) -> float:
         return time.monotonic() - self._origin
@@ -39,7 +39,7 @@ class Events:
         sock.close()
 
     def close_all(self) -> None:
-        """Of the watched sockets. It stops the TCP flows, which would go on from their buffers."""
+        """Closes the watched sockets, or TCP would go on sending from their buffers."""
         for sock in [*self._sockets]:
             self.close(sock)
 

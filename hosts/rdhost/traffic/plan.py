@@ -54,7 +54,7 @@ class Video(Datagrams):
     """Pictures of varying size, each cut into paced packets."""
 
     rate_bps: float
-    """Of Ethernet frames. An adaptive call starts at this rate, and never exceeds it."""
+    """Counted in Ethernet frames. An adaptive call starts at this rate, and never exceeds it."""
     fps: float
     keyframe_s: float
     """The time between keyframes, or 0 for none."""
@@ -69,7 +69,7 @@ class Sink:
     port: int
     protocol: Protocol
     dscp: int
-    """For its acknowledgements."""
+    """The DSCP of its acknowledgements."""
     congestion_control: str | None = None
     """For a control that changes how the receiver echoes marks."""
     adaptive_lanes: list[int] = field(default_factory=list)
@@ -103,7 +103,7 @@ class Plan:
 
 @dataclass
 class Outcome:
-    """What only the sending program can know."""
+    """The results that only the sender can measure."""
 
     completions: list[tuple[int, float, float, int]] = field(default_factory=list)
     """The port, start, duration and size of each sized transfer that finished."""

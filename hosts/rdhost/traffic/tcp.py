@@ -17,7 +17,7 @@ CHUNK_BYTES = 1 << 20
 READ_AT_BYTES = 1 << 17
 ECN_SETTING = Path("/proc/sys/net/ipv4/tcp_ecn")
 SO_MAX_PACING_RATE = 47
-# Any limit makes TCP pace by itself. This one is 8 Tbit/s.
+# Any limit turns on TCP's internal pacing. This one is 8 Tbit/s.
 UNREACHABLE_RATE = struct.pack("Q", 10**12)
 _scratch = bytearray(4 * CHUNK_BYTES)
 
@@ -33,7 +33,7 @@ def _socket(address: str, dscp: int, congestion_control: str | None) -> socket.s
     sock = ip.open_socket(address, socket.SOCK_STREAM | socket.SOCK_NONBLOCK, dscp)
     if congestion_control:
         sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_CONGESTION, congestion_control.encode())
-    # Closing resets, so that a flow stops on time whatever its send buffer holds.
+    # Closing sends a reset, so that a flow stops on time whatever its send buffer holds.
     sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
     return sock
 

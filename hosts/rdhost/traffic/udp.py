@@ -1,4 +1,4 @@
-"""UDP flows, and those among them that keep a constant rate: voice calls and floods."""
+"""UDP sockets, and constant-rate senders for voice calls and unresponsive flows."""
 
 import math
 import socket
@@ -8,19 +8,21 @@ from rdhost.traffic.events import Events
 from rdhost.traffic.plan import Datagrams, Outcome, Stream
 
 UDP_HEADER_BYTES = 8
-# Each payload starts with a tag: the flow's lane within its 5-tuple, then its sequence number.
+# Each payload starts with a tag: a lane, which tells apart the flows that share a 5-tuple, and
+# then a sequence number.
 TAG_BYTES = 4
 SEQUENCE_BITS = 28
 LANES = 1 << 8 * TAG_BYTES - SEQUENCE_BITS
-# Wake-ups fall on a grid, so that streams share them. A finer one keeps a flood's bursts short.
+# Wake-ups are rounded to a grid, so that streams share them. A fast stream uses a finer grid, which
+# keeps its bursts short.
 GRID_S = 0.001
-FLOOD_GRID_S = 0.00025
+FINE_GRID_S = 0.00025
 LATE_S = 0.020
 MAX_BURST = 64
 
 
 def header_bytes(address: str) -> int:
-    """Of IP and UDP together."""
+    """The size of the IP and UDP headers together."""
     return ip.header_bytes(address) + UDP_HEADER_BYTES
 
 
@@ -60,7 +62,7 @@ class Sender:
         self._outlet = Outlet(stream, events, outcome)
         self._grid_s = GRID_S
         if stream.interval_s < GRID_S:
-            self._grid_s = min(FLOOD_GRID_S, MAX_BURST * stream.interval_s)
+            self._grid_s = min(FINE_GRID_S, MAX_BURST * stream.interval_s)
         self._padding = bytes(stream.packet_bytes - header_bytes(stream.address) - TAG_BYTES)
         events.at(stream.start_s, self._send)
 
@@ -73,13 +75,13 @@ class Sender:
             if due_s > now or burst == MAX_BURST:
                 break
             self._outlet.send(self._padding, due_s)
-        # A stream that is behind goes to the back of the line, and so starves no other.
+        # A stream that is behind runs again after the other due timers, so it starves none of them.
         wake_s = math.ceil(due_s / self._grid_s) * self._grid_s
         self._events.at(max(wake_s, math.nextafter(now, math.inf)), self._send)
 
 
 def sink(address: str, port: int) -> socket.socket:
-    """Never read: the kernel discards what arrives, without answering that the port is closed."""
+    """A socket that is never read. The kernel discards what arrives, and sends no ICMP error."""
     sock = ip.open_socket(address, socket.SOCK_DGRAM, 0)
     sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1)
     sock.bind((address, port))

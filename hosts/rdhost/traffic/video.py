@@ -15,9 +15,9 @@ from rdhost.traffic.plan import Outcome, Sink, Video
 ETHERNET_HEADER_BYTES = 14
 SIZE_SPREAD = 0.3
 KEYFRAME_SIZE = 4
-"""As a multiple of another picture's."""
+"""A keyframe's size, as a multiple of another picture's."""
 PACING_GAIN = 2.5
-"""The pacer's rate over the call's, as in WebRTC."""
+"""The pacing rate as a multiple of the call's rate, as in WebRTC."""
 REPORT_S = 0.1
 
 # After the tag: when the packet was sent, and where its sender listens for reports.

@@ -13,8 +13,8 @@ from rdswitch.compiler.reading import (
     PipelineError,
     bit_width,
     find,
+    located,
     named,
-    place,
     unsupported,
 )
 from rdswitch.compiler.values import Value
@@ -31,7 +31,7 @@ class Action(NamedTuple):
 
 
 def translate_action(item: Json, function: str, layout: Layout, hashes: Hashes) -> Action:
-    with place(named("action", item)):
+    with located(named("action", item)):
         widths = tuple(bit_width(argument["bitwidth"]) for argument in item["runtime_data"])
         if len(widths) > _MAX_ARGUMENTS:
             raise unsupported(f"actions with more than {_MAX_ARGUMENTS} parameters")

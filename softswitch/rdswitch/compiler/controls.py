@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from rdswitch.compiler.actions import Action
 from rdswitch.compiler.expressions import Scope
 from rdswitch.compiler.layout import Layout
-from rdswitch.compiler.reading import Json, find, index_by, named, place, unsupported
+from rdswitch.compiler.reading import Json, find, index_by, located, named, unsupported
 from rdswitch.compiler.tables import Table
 
 
@@ -23,11 +23,11 @@ class Control:
         self._successors: dict[Json, list[Json]] = {}
         self._lines = [self._go(None, item["init_table"])]
         for node in item["tables"]:
-            with place(named("table", node)):
+            with located(named("table", node)):
                 tables.append(Table(node, len(tables), layout, actions))
                 self._add(node, self._apply(node, tables[-1]))
         for node in item["conditionals"]:
-            with place(named("condition", node)):
+            with located(named("condition", node)):
                 condition = Scope(layout).condition(node["expression"])
                 yes, no = (self._go(node["name"], node[key]) for key in ("true_next", "false_next"))
                 self._add(node, [f"if ({condition}) {yes}", no])

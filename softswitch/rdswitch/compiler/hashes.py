@@ -10,8 +10,8 @@ from rdswitch.compiler.reading import (
     find,
     hexadecimal,
     index_by,
+    located,
     named,
-    place,
     unsupported,
 )
 from rdswitch.compiler.values import Value
@@ -44,7 +44,7 @@ class Hashes:
         self.functions: list[str] = []
         for name, item in index_by(document["calculations"], "name", "calculation").items():
             function = f"hash{len(self._calls)}"
-            with place(named("calculation", item)):
+            with located(named("calculation", item)):
                 self.functions.append(self._function(function, item))
             self._calls[name] = values.unsigned(f"{function}(s, frame)", 64)
 
@@ -56,7 +56,7 @@ class Hashes:
         verify, update = [], []
         failed = self._layout.standard("checksum_error").write(values.constant(1))
         for item in self._checksums:
-            with place(named("checksum", item)):
+            with located(named("checksum", item)):
                 if item["type"] != "generic":
                     raise unsupported(f"checksums of type {quoted(item['type'])}")
                 target = self._layout.field(item["target"])

@@ -11,8 +11,8 @@ from rdswitch.compiler.reading import (
     find,
     index_by,
     integer,
+    located,
     named,
-    place,
     unsupported,
 )
 from rdswitch.compiler.values import Value
@@ -86,21 +86,21 @@ class Layout:
         self._expansion = 0
         types = index_by(document["header_types"], "name", "header type")
         for name, item in index_by(document["headers"], "name", "header").items():
-            with place(named("header", item)):
+            with located(named("header", item)):
                 kind = find(types, item["header_type"], "header type")
                 self.headers[name] = self._header(kind, bool(item["metadata"]))
         for name, item in index_by(document["register_arrays"], "name", "register").items():
-            with place(named("register", item)):
+            with located(named("register", item)):
                 self.registers[name] = self._register(item)
         for name, item in index_by(document["counter_arrays"], "name", "counter").items():
-            with place(named("counter", item)):
+            with located(named("counter", item)):
                 self.counters[name] = self._counter(item)
         for name, item in index_by(document["meter_arrays"], "name", "meter").items():
-            with place(named("meter", item)):
+            with located(named("meter", item)):
                 self.meters[name] = self._meter(item)
 
     def expand(self, count: int) -> None:
-        """Count work that a few bytes of JSON can ask for again and again, before it is done."""
+        """Counts operands before generating them, as a little JSON can expand to a lot of code."""
         self._expansion += count
         if self._expansion > _MAX_EXPANSION:
             raise unsupported(f"programs that expand to more than {_MAX_EXPANSION} operands")
@@ -150,7 +150,7 @@ class Layout:
     def _header(self, kind: Json, metadata: bool) -> Header:
         fields = {}
         for name, width, *flags in kind["fields"]:
-            with place(f"field {quoted(name)}"):
+            with located(f"field {quoted(name)}"):
                 if any(flags[1:]):
                     raise unsupported("saturating fields")
                 if name in fields:

@@ -14,12 +14,12 @@ from rdswitch.compiler.reading import (
     hexadecimal,
     index_by,
     integer,
+    located,
     named,
-    place,
     unsupported,
 )
 
-# A loop that consumes a byte a turn ends within this; one that consumes nothing would hang.
+# Stops a parser loop that consumes nothing. One that consumes a byte per iteration ends sooner.
 _MAX_STATES_VISITED = 1 << 17
 
 
@@ -41,7 +41,7 @@ class Parser:
             self._go(self._parser["init_state"]),
         ]
         for name, state in self._states.items():
-            with place(named("parser state", state)):
+            with located(named("parser state", state)):
                 lines += [
                     f"{self._labels[name]}: {{",
                     f"if (++visited > {_MAX_STATES_VISITED}) {self._end('ParserTimeout')}",
@@ -144,7 +144,7 @@ def _matches(key: list[Field], case: Json) -> str:
 def translate_deparser(document: Json, layout: Layout) -> tuple[str, int]:
     """The function, and the headroom that it needs. It writes backwards from the payload."""
     deparser = find(index_by(document["deparsers"], "name", "deparser"), "deparser", "deparser")
-    with place("deparser"):
+    with located("deparser"):
         if deparser.get("primitives"):
             raise unsupported("statements other than emit in a deparser")
         headers = [layout.header(name) for name in deparser["order"]]

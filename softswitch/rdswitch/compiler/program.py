@@ -15,8 +15,8 @@ from rdswitch.compiler.reading import (
     find,
     index_by,
     integer,
+    located,
     named,
-    place,
     unsupported,
 )
 from rdswitch.compiler.tables import Table
@@ -49,10 +49,10 @@ class Program(NamedTuple):
 
 
 def translate(document: Json) -> Program:
-    """Raises PipelineError, naming the place and the cause."""
+    """Raises PipelineError, naming the location and the cause."""
     if not isinstance(document, dict) or "pipelines" not in document:
         raise PipelineError("not a BMv2 pipeline; make one with p4c-bm2-ss")
-    with place("pipeline"):
+    with located("pipeline"):
         program = _translate(document)
         if len(program.source) > _MAX_SOURCE_BYTES:
             raise unsupported(f"programs that make more than {_MAX_SOURCE_BYTES >> 20} MiB of C++")
@@ -64,7 +64,7 @@ def _translate(document: Json) -> Program:
         raise unsupported("versions of the JSON format other than 2")
     for key, kind in _REFUSED.items():
         for item in document.get(key, []):
-            with place(named(kind, item)):
+            with located(named(kind, item)):
                 raise unsupported(f"{kind}s")
     layout = Layout(document)
     if "standard_metadata" not in layout.headers:
@@ -78,7 +78,7 @@ def _translate(document: Json) -> Program:
     tables: list[Table] = []
     controls = []
     for name in ("ingress", "egress"):
-        with place(name):
+        with located(name):
             control = Control(find(pipelines, name, "control"), layout, actions, tables)
             controls.append(control.source(f"{name}_control"))
     deparser, headroom = translate_deparser(document, layout)
@@ -108,7 +108,7 @@ def _learn_lists(document: Json, layout: Layout) -> tuple[dict[str, LearnList], 
     lists: dict[str, LearnList] = {}
     lines = []
     for item in index_by(document.get("learn_lists", []), "id", "digest with ID").values():
-        with place(named("digest", item)):
+        with located(named("digest", item)):
             id_ = integer(item["id"], "its ID", 1, 0xFFFF)
             fields = []
             for element in item["elements"]:

@@ -18,8 +18,8 @@ class PipelineError(UserError):
 
 
 @contextmanager
-def place(where: str) -> Iterator[None]:
-    """Say where a failure lies. JSON of the wrong shape surfaces as Python's own errors."""
+def located(where: str) -> Iterator[None]:
+    """Adds the location to a PipelineError, and to the Python errors that malformed JSON causes."""
     try:
         yield
     except PipelineError as error:
@@ -33,8 +33,8 @@ def place(where: str) -> Iterator[None]:
 
 
 def named(kind: str, item: Json) -> str:
-    """A place such as "table 'fdb' (main.p4:12)"."""
-    with place(kind):
+    """A location such as "table 'fdb' (main.p4:12)"."""
+    with located(kind):
         where = f"{kind} {quoted(item['name'])}"
         source = item.get("source_info") or {}
         if "filename" in source and "line" in source:

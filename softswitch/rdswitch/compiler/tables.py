@@ -19,7 +19,7 @@ class Key(NamedTuple):
 
 
 class Match(NamedTuple):
-    """Every match kind: the field, under the mask, lies from `low` to `high`."""
+    """A match of any kind. It hits if the masked field lies between `low` and `high`."""
 
     mask: int
     low: int
@@ -106,7 +106,7 @@ class Table:
         return tuple(words)
 
     def result(self, call: Call | None, *, hit: bool) -> list[int]:
-        """The rest of a row. No action at all is the number after the last."""
+        """The part of a row after the match. The action number past the last means no action."""
         words = [int(hit), call.action if call else len(self.actions)]
         if call:
             for value, width in zip(call.arguments, self.actions[call.action].widths, strict=True):

@@ -119,7 +119,7 @@ def shift(operator: str, a: Value, by: Value) -> Value:
     amounts = [min(amount, MAX_WIDTH + 1) for amount in (by.low, by.high)]
     if operator == "<<":
         ends = [end << amount for end in (a.low, a.high) for amount in amounts]
-        # Zero keeps a range that was cut short from cancelling against another.
+        # If the amount was capped, the range includes zero so that it cannot cancel another range.
         ends += [0] if by.high > MAX_WIDTH else []
         function = f"shift_left<{_unsigned_type(min(ends), max(ends))}>"
     else:

@@ -39,7 +39,7 @@ class Externs {
   ~Externs() = default;
 };
 
-// A frame and its standard metadata, as the program and the traffic manager hand it to and fro.
+// A frame and its standard metadata, as passed between the program and the traffic manager.
 struct Frame {
   u8* data;
   u32 size;

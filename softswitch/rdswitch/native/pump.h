@@ -90,7 +90,7 @@ class Pump {
 
   i64 now_ns() const { return read_clock(CLOCK_MONOTONIC) - origin_ns_; }
 
-  // The time within a round. The virtual clock stands still there, and is dear to read.
+  // The time within a round. The virtual clock stands still there, and is expensive to read.
   i64 now_ns(i64 start_ns) const { return virtual_clock_ ? start_ns : now_ns(); }
 
   Round step(i64 start_ns) {

@@ -112,8 +112,8 @@ class Scheduler {
 
   std::array<Queue, kQueues> queues_;
   bool fifo_ = true;
-  double share_ = 0;  // queue 1's part of the bytes
-  double lead_ = 0;   // the bytes that queue 0 has had beyond its part, while both were backlogged
+  double share_ = 0;  // queue 1's share of the bytes
+  double lead_ = 0;   // the bytes that queue 0 has had beyond its share, while both were backlogged
   i64 refilled_ns_ = 0;
 };
 

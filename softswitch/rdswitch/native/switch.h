@@ -25,7 +25,7 @@ struct Port {
   double rate_bps = 0;  // 0 is unlimited
   int peer = -1;        // where its frames go without passing through P4, in a wire
   i64 free_ns = 0;      // when the frame being sent ends
-  double spare_ns = 0;  // the fraction that free_ns lacks, so that rounding does not add up
+  double spare_ns = 0;  // the fractional part of free_ns, so that rounding does not accumulate
 };
 
 class Switch {
@@ -143,7 +143,7 @@ class Switch {
     return !running_ || pipeline_->program().egress(*pipeline_, packet.state(), packet.frame);
   }
 
-  // Sends while the port is free, and books its next turn if frames are left.
+  // Sends while the port is free, and schedules its next transmission if frames are left.
   void serve(u32 number) {
     Port& out = port(number);
     while (!out.scheduler.empty()) {

@@ -35,18 +35,18 @@ class Table {
   // Replaces the row with the same rank and match, or adds it after its equals in rank.
   void put(const u64* row) {
     Rows& rows = buckets_[hash_of(row)];
-    const auto place = find(rows, row);
-    if (holds(rows, place, row)) {
-      std::copy_n(row, row_words_, place);
+    const auto position = find(rows, row);
+    if (holds(rows, position, row)) {
+      std::copy_n(row, row_words_, position);
     } else {
-      rows.insert(place, row, row + row_words_);
+      rows.insert(position, row, row + row_words_);
     }
   }
 
   void erase(const u64* row) {
     Rows& rows = buckets_[hash_of(row)];
-    const auto place = find(rows, row);
-    if (holds(rows, place, row)) rows.erase(place, place + stride());
+    const auto position = find(rows, row);
+    if (holds(rows, position, row)) rows.erase(position, position + stride());
     if (rows.empty()) buckets_.erase(hash_of(row));
   }
 
@@ -72,14 +72,14 @@ class Table {
     return true;
   }
 
-  bool holds(const Rows& rows, Rows::const_iterator place, const u64* row) const {
-    return place != rows.end() && std::equal(row, row + match_words_, place);
+  bool holds(const Rows& rows, Rows::const_iterator position, const u64* row) const {
+    return position != rows.end() && std::equal(row, row + match_words_, position);
   }
 
   Rows::iterator find(Rows& rows, const u64* row) const {
-    auto place = rows.begin();
-    while (place != rows.end() && *place <= *row && !holds(rows, place, row)) place += stride();
-    return place;
+    auto position = rows.begin();
+    while (position != rows.end() && *position <= *row && !holds(rows, position, row)) position += stride();
+    return position;
   }
 
   std::size_t exact_words_;

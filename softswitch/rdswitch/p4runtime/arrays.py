@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from finsy.proto import p4i, p4r, rpc_code
 
 from rdcommon.errors import quoted
-from rdswitch.compiler.reading import PipelineError, find, place
+from rdswitch.compiler.reading import PipelineError, find, located
 from rdswitch.p4runtime.status import StatusError, invalid, not_found
 
 
@@ -15,7 +15,7 @@ def locate_cells(
     """The cells of each of the P4Info's arrays, by its ID."""
     arrays = {}
     for info in infos:
-        with place(f"P4Info {kind} {quoted(info.preamble.name)}"):
+        with located(f"P4Info {kind} {quoted(info.preamble.name)}"):
             cells = find(compiled, info.preamble.name, f"{kind} in the JSON named")
             if len(cells) != info.size:
                 raise PipelineError("its size differs from the JSON's")

@@ -9,7 +9,7 @@ from finsy.proto import p4d, p4i, p4r
 from rdcommon.errors import quoted
 from rdswitch.compiler import Program
 from rdswitch.compiler.program import LearnList
-from rdswitch.compiler.reading import find, place
+from rdswitch.compiler.reading import find, located
 from rdswitch.core import Core
 from rdswitch.p4runtime.status import check_presence, encode, invalid, not_found
 
@@ -62,7 +62,7 @@ class Digests:
         self._list_ids = itertools.count(1)
         self._digests: dict[int, _Digest] = {}
         for info in p4info.digests:
-            with place(f"P4Info digest {quoted(info.preamble.name)}"):
+            with located(f"P4Info digest {quoted(info.preamble.name)}"):
                 fields = find(program.learn_lists, info.preamble.name, "learn list in the JSON")
                 is_single = info.type_spec.HasField("bitstring")
                 self._digests[info.preamble.id] = _Digest(info.preamble.id, fields, is_single)

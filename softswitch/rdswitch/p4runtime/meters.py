@@ -17,14 +17,16 @@ class Meters:
         self._configs: dict[int, p4r.MeterConfig] = {}
 
     def write(self, kind: int, message: p4r.MeterEntry) -> None:
-        """Without a config, the cells go back to calling every packet green."""
+        """Without a config, the cells go back to marking every packet green."""
         if kind != p4r.Update.MODIFY or not message.meter_id:
             raise invalid("a meter can only be modified, and needs its ID")
         config = p4r.MeterConfig()
         config.CopyFrom(message.config)
         buckets = (config.cir, config.cburst, config.pir, config.pburst)
         if min(buckets) < 0 or config.cir > config.pir:
-            raise invalid("a meter's figures cannot be negative, nor its CIR above its PIR")
+            raise invalid(
+                "a meter's rates and bursts cannot be negative, nor its CIR above its PIR"
+            )
         for _, cells in select_cells("meter", self._meters, message.meter_id, message):
             for cell in cells:
                 if message.HasField("config"):

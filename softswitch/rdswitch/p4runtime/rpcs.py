@@ -18,7 +18,7 @@ _Get = p4r.GetForwardingPipelineConfigRequest
 
 _API_VERSION = "1.4.1"
 _PREPARED_READS = 40
-# Clients take 4 MiB in a message unless told otherwise, and a response grows with its counts.
+# By default a client accepts messages of up to 4 MiB, and a response grows as the counters do.
 _MAX_PREPARED_BYTES = 1 << 20
 _ENTITIES_PER_RESPONSE = 2048
 
@@ -28,7 +28,7 @@ class Rpcs:
         self._service = service
         self._arbiter = arbiter
         self._prepared: dict[bytes, tuple[Callable[[], bytes | None], list[p4r.Entity]]] = {}
-        """By request: the read of its leading counters, and whatever it asks for after them."""
+        """For each request, the prepared read of its leading counters and its other entities."""
 
     def capabilities(self, _: p4r.CapabilitiesRequest) -> p4r.CapabilitiesResponse:
         return p4r.CapabilitiesResponse(p4runtime_api_version=_API_VERSION)

@@ -26,10 +26,10 @@ _OPTIONS = (
     # Otherwise a second switch on the same port would silently take half the connections.
     ("grpc.so_reuseport", 0),
     ("grpc.max_receive_message_length", 2 * MAX_JSON_BYTES),
-    # Controllers find a dead switch by pinging, and the default hangs up on them for it.
+    # Controllers find a dead switch by pinging, and gRPC's default disconnects them for it.
     ("grpc.http2.min_ping_interval_without_data_ms", 100),
     ("grpc.keepalive_permit_without_calls", 1),
-    # A primary whose machine has died must lose its place.
+    # A primary whose machine has died must be disconnected, so that it stops being primary.
     ("grpc.keepalive_time_ms", 10_000),
     ("grpc.http2.max_pings_without_data", 0),
 )

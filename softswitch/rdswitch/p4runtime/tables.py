@@ -1,4 +1,4 @@
-"""Table entries. Python keeps what reads return, and the core keeps what packets meet."""
+"""Table entries. Python keeps a copy to answer reads, and the core keeps one for lookups."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -7,7 +7,7 @@ from finsy.proto import p4i, p4r, rpc_code
 
 from rdcommon.errors import quoted
 from rdswitch.compiler import Program
-from rdswitch.compiler.reading import PipelineError, find, place
+from rdswitch.compiler.reading import PipelineError, find, located
 from rdswitch.compiler.tables import Call, Entry
 from rdswitch.core import Core
 from rdswitch.p4runtime.schema import Schema
@@ -102,7 +102,7 @@ class Tables:
         actions = {action.preamble.id: action for action in p4info.actions}
         taken: set[int] = set()
         for info in p4info.tables:
-            with place(f"P4Info table {quoted(info.preamble.name)}"):
+            with located(f"P4Info table {quoted(info.preamble.name)}"):
                 table = find(by_name, info.preamble.name, "table in the JSON named")
                 if table.number in taken or info.preamble.id in self._tables:
                     raise PipelineError("its name or its ID is used twice")

@@ -34,8 +34,8 @@ INLINE u32 target_window(struct tcp_sock* tp) {
 
 void HOOK(pkts_acked, struct tcp_sock* tp, const struct ack_sample* ack) {}
 
-// Linux reduces the window to ssthresh, where the paper sets the two apart. So ssthresh stands at
-// the paper's window during a reduction, and takes its own value here, once that is over.
+// The paper sets the window and ssthresh separately, but Linux reduces the window to ssthresh. So
+// ssthresh holds the paper's window during a reduction, and gets its real value here afterwards.
 void HOOK(cong_avoid, struct tcp_sock* tp, u32 ack, u32 acked) {
   struct diffserv* state = own_state(tp);
   if (target) {

@@ -5,15 +5,15 @@
 #include "control.h"
 
 PARAMETER(count, alpha, "1", "with fewer segments queued, the window grows");
-PARAMETER(count, beta, "3", "with more, it shrinks");
-PARAMETER(count, gamma, "1", "with more, slow start ends");
+PARAMETER(count, beta, "3", "with more segments queued, the window shrinks");
+PARAMETER(count, gamma, "1", "with more segments queued, slow start ends");
 ORDERED(alpha, beta);
 
 #define INITIAL_WINDOW 2
 
 struct round {
   u32 end;       // it is over when this byte is acknowledged
-  u32 rtt_us;    // its least sample, because delayed ACKs lengthen the others
+  u32 rtt_us;    // its minimum RTT, because delayed ACKs lengthen the others
   bool holding;  // slow start doubles the window only in every other round
 };
 

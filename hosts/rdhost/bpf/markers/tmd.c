@@ -22,8 +22,8 @@ INLINE bool is_receiver(struct tcp_sock* tp) {
   return tp->data_segs_in > max(tp->data_segs_out, INITIAL_WINDOW);
 }
 
-// A link counts a flow in each class that it sees it in. So a short flow's bare ACKs are S too: in
-// A, they would widen the long flows' partition until it held nothing back.
+// A link counts a flow in each class that it sees it in. So a short flow's bare ACKs are S too. In
+// class A they would count as long flows, and widen that partition until it limited nothing.
 INLINE bool is_class_s(struct __sk_buff* skb, const struct segment* segment) {
   bool has_data = skb->len > segment->offset + header_bytes(segment);
   struct tcp_sock* tp = sender_of(skb);
