@@ -13,7 +13,7 @@ from tests.support.virtual import SECOND, Rig, wire
 
 @pytest.fixture
 def rig():
-    return Rig(replace(wire(), edge=Edge(profiles={"all": {"port": 1, "rate": "1Mbit"}})))
+    return Rig(replace(wire(), blocks=(Edge(profiles={"all": {"port": 1, "rate": "1Mbit"}}),)))
 
 
 def meter(rig, index=0, **config):
