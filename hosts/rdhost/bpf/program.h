@@ -22,7 +22,7 @@ typedef long long __s64, s64;
 // eBPF has no floating point, so fractions count in units of 1 / ONE.
 #define ONE (1ULL << 32)
 
-// rdhost reads these two macros from the source, and fills in each value before it loads the program.
+// rdhost reads these two macros from the source, and fills in the values before loading.
 // parameters.py lists the kinds and their units.
 #define PARAMETER(kind, name, preset, meaning) const volatile u64 name
 #define ORDERED(lower, upper) _Static_assert(sizeof(lower) == sizeof(upper), "two parameters")

@@ -35,18 +35,18 @@ class Table {
   // Replaces the row with the same rank and match, or adds it after its equals in rank.
   void put(const u64* row) {
     Rows& rows = buckets_[hash_of(row)];
-    const auto position = find(rows, row);
-    if (holds(rows, position, row)) {
-      std::copy_n(row, row_words_, position);
+    const auto at = find(rows, row);
+    if (holds(rows, at, row)) {
+      std::copy_n(row, row_words_, at);
     } else {
-      rows.insert(position, row, row + row_words_);
+      rows.insert(at, row, row + row_words_);
     }
   }
 
   void erase(const u64* row) {
     Rows& rows = buckets_[hash_of(row)];
-    const auto position = find(rows, row);
-    if (holds(rows, position, row)) rows.erase(position, position + stride());
+    const auto at = find(rows, row);
+    if (holds(rows, at, row)) rows.erase(at, at + stride());
     if (rows.empty()) buckets_.erase(hash_of(row));
   }
 
@@ -72,14 +72,14 @@ class Table {
     return true;
   }
 
-  bool holds(const Rows& rows, Rows::const_iterator position, const u64* row) const {
-    return position != rows.end() && std::equal(row, row + match_words_, position);
+  bool holds(const Rows& rows, Rows::const_iterator at, const u64* row) const {
+    return at != rows.end() && std::equal(row, row + match_words_, at);
   }
 
   Rows::iterator find(Rows& rows, const u64* row) const {
-    auto position = rows.begin();
-    while (position != rows.end() && *position <= *row && !holds(rows, position, row)) position += stride();
-    return position;
+    auto at = rows.begin();
+    while (at != rows.end() && *at <= *row && !holds(rows, at, row)) at += stride();
+    return at;
   }
 
   std::size_t exact_words_;
