@@ -51,7 +51,9 @@ class Interface {
   }
 
   // With a `release_ns` on the monotonic clock, the interface's qdisc holds the frame until then.
-  void post(Packet::Ptr packet, i64 release_ns) { outbox_.push_back({std::move(packet), release_ns}); }
+  void post(Packet::Ptr packet, i64 release_ns) {
+    outbox_.push_back({std::move(packet), release_ns});
+  }
 
   // Sends what was posted, and returns how many frames the kernel refused.
   u64 flush() {
