@@ -7,8 +7,7 @@ from rdcommon.errors import quoted
 from rdswitch.compiler import values
 from rdswitch.compiler.actions import Action
 from rdswitch.compiler.layout import Field, Layout
-from rdswitch.compiler.reading import Json, find, hexadecimal, integer, unsupported
-from rdswitch.errors import PipelineError
+from rdswitch.compiler.reading import Json, PipelineError, find, hexadecimal, integer, unsupported
 
 MAX_PRIORITY = (1 << 31) - 1
 
@@ -20,7 +19,7 @@ class Key(NamedTuple):
 
 
 class Match(NamedTuple):
-    """Every match kind: the field, under the mask, lies from `low` to `high`."""
+    """A match of any kind. It hits if the masked field lies between `low` and `high`."""
 
     mask: int
     low: int
@@ -107,7 +106,7 @@ class Table:
         return tuple(words)
 
     def result(self, call: Call | None, *, hit: bool) -> list[int]:
-        """The rest of a row. No action at all is the number after the last."""
+        """The part of a row after the match. The action number past the last means no action."""
         words = [int(hit), call.action if call else len(self.actions)]
         if call:
             for value, width in zip(call.arguments, self.actions[call.action].widths, strict=True):

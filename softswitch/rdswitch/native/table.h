@@ -35,18 +35,18 @@ class Table {
   // Replaces the row with the same rank and match, or adds it after its equals in rank.
   void put(const u64* row) {
     Rows& rows = buckets_[hash_of(row)];
-    const auto place = find(rows, row);
-    if (holds(rows, place, row)) {
-      std::copy_n(row, row_words_, place);
+    const auto at = find(rows, row);
+    if (holds(rows, at, row)) {
+      std::copy_n(row, row_words_, at);
     } else {
-      rows.insert(place, row, row + row_words_);
+      rows.insert(at, row, row + row_words_);
     }
   }
 
   void erase(const u64* row) {
     Rows& rows = buckets_[hash_of(row)];
-    const auto place = find(rows, row);
-    if (holds(rows, place, row)) rows.erase(place, place + stride());
+    const auto at = find(rows, row);
+    if (holds(rows, at, row)) rows.erase(at, at + stride());
     if (rows.empty()) buckets_.erase(hash_of(row));
   }
 
@@ -72,14 +72,14 @@ class Table {
     return true;
   }
 
-  bool holds(const Rows& rows, Rows::const_iterator place, const u64* row) const {
-    return place != rows.end() && std::equal(row, row + match_words_, place);
+  bool holds(const Rows& rows, Rows::const_iterator at, const u64* row) const {
+    return at != rows.end() && std::equal(row, row + match_words_, at);
   }
 
   Rows::iterator find(Rows& rows, const u64* row) const {
-    auto place = rows.begin();
-    while (place != rows.end() && *place <= *row && !holds(rows, place, row)) place += stride();
-    return place;
+    auto at = rows.begin();
+    while (at != rows.end() && *at <= *row && !holds(rows, at, row)) at += stride();
+    return at;
   }
 
   std::size_t exact_words_;
