@@ -18,6 +18,7 @@ from itertools import cycle
 from pathlib import Path
 from typing import Any
 
+from rdcommon import iproute
 from rdctl.api import client
 from rdlab.network import interfaces, netns, programs, registry
 from rdlab.network.process import Process, python
@@ -73,8 +74,10 @@ class Fleet:
     def _start_switch(self, number: int) -> Process:
         names = {port: f"s{number}p{port}" for port in range(1, FEED_PORT + 1)}
         with netns.inside(self._claim.fabric):
-            netns.ip(f"link add {name} up type veth peer name {name}x" for name in names.values())
-            netns.ip(f"link set {name}x up" for name in names.values())
+            iproute.batch(
+                "ip", (f"link add {name} up type veth peer name {name}x" for name in names.values())
+            )
+            iproute.batch("ip", (f"link set {name}x up" for name in names.values()))
         ports = [word for port, name in names.items() for word in ("-i", f"{port}@{name}")]
         words = python("rdswitch", "run", "--grpc", _address(number), *ports)
         switch = self._process(f"s{number}", words)
@@ -154,7 +157,7 @@ def fleet() -> Iterator[Fleet]:
     with claim.held():
         with netns.inside(claim.fabric):
             netns.sysctl(interfaces.NO_IPV6)
-            netns.ip(["link set lo up"])
+            iproute.batch("ip", ["link set lo up"])
         made, stop = Fleet(claim), threading.Event()
         feeder = threading.Thread(target=made.feed, args=[stop], daemon=True)
         feeder.start()

@@ -13,8 +13,9 @@ from pathlib import Path
 
 import yaml
 
+from rdcommon import iproute
 from rdctl.targets.bmv2 import queue_loop
-from rdlab.network import netns, programs
+from rdlab.network import programs
 from rdlab.network.process import python
 
 ADDRESS = "127.0.0.1:9559"
@@ -40,7 +41,7 @@ def private_veths() -> Iterator[None]:
                     *(f"link set {end}{side} addrgenmode none" for end in "hw"),
                     *(f"link set {end}{side} up" for end in "hw"),
                 ]
-            netns.ip(lines)
+            iproute.batch("ip", lines)
             yield
         finally:
             libc.setns(home.fileno(), _CLONE_NEWNET)

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from rdcommon import iproute
 from rdcommon.errors import UserError
-from rdlab.network import netns
 from rdlab.virtual import guest
 from tests.lab.test_virtual_run import FULL_QUEUE
 from tests.support.lab import eventually
@@ -25,7 +25,7 @@ def explore(file, port):
         with pytest.raises(OSError, match="Errno") as refusal:
             path.write_text("from the guest")
         found[name] = refusal.value.errno
-    netns.ip(["link set lo up"])
+    iproute.batch("ip", ["link set lo up"])
     with socket.socket() as probe:
         found["connect"] = probe.connect_ex(("127.0.0.1", port))
     began = time.monotonic()

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+from rdcommon import iproute
 from rdcommon.errors import UserError
 from rdlab.network import netns, registry
 from tests.support.lab import SCRIPTS, eventually, one_switch, pings
@@ -76,10 +77,10 @@ def test_a_lab_struck_at_any_step_leaves_nothing_in_the_way(number):
 def test_things_with_names_like_the_labs_are_left_alone():
     lab = one_switch(controller=False)
     foreign = [f"{lab.claim.fabric}-h9", f"rdlab-{secrets.token_hex(4)}"]
-    netns.ip(f"netns add {name}" for name in foreign)
+    iproute.batch("ip", (f"netns add {name}" for name in foreign))
     try:
         with netns.inside(foreign[0]):
-            netns.ip(["link add s1-eth1 type veth peer name eth0"])
+            iproute.batch("ip", ["link add s1-eth1 type veth peer name eth0"])
             before = subprocess.check_output(["ip", "-d", "address"])
             with lab:
                 registry.sweep()

@@ -7,10 +7,11 @@ from typing import Annotated
 
 import typer
 
-from rdcommon.errors import UserError
+from rdcommon import iproute
+from rdcommon.errors import UserError, quoted
 from rdctl.api import client
 from rdlab.cli.options import Target
-from rdlab.network import keeper, netns, privileges
+from rdlab.network import keeper, privileges
 
 LabName = Annotated[
     str | None, typer.Option("--lab", envvar="RDLAB", help="Which lab, if several are up.")
@@ -55,10 +56,10 @@ def execute(
     privileges.require()
     lab = keeper.choose(keeper.standing(), name)
     if host not in lab.namespaces:
-        raise UserError(f"there is no host {host!r}; choose from {', '.join(lab.namespaces)}")
+        raise UserError(f"there is no host {quoted(host)}; choose from {', '.join(lab.namespaces)}")
     # Python ignores SIGPIPE, and the command would inherit that.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    words = netns.command(lab.namespaces[host], command)
+    words = iproute.in_namespace(lab.namespaces[host], command)
     os.execvpe(words[0], words, os.environ | {"RDCTL_SOCKET": lab.socket})
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from rdcommon.errors import UserError
+from rdcommon.errors import UserError, quoted
 from rdcommon.quantities import format_duration
 from rdcommon.sections import LocatedError
 from rdlab import metrics
@@ -212,7 +212,7 @@ class Case:
         other = goal.relative_to
         for figure in (goal.figure, *([other.figure] if other and not other.case else [])):
             if figure and (fault := self._figure_fault(metrics.Name.parse(figure))):
-                raise LocatedError(["goals"], f"no figure {figure!r}; {fault}")
+                raise LocatedError(["goals"], f"no figure {quoted(figure)}; {fault}")
 
     def _figure_fault(self, name: metrics.Name) -> str | None:
         scenario, of_switch = self.scenario, name.metric in metrics.OF_SWITCH

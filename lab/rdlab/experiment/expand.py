@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from rdcommon import yamlfile
-from rdcommon.errors import UserError
+from rdcommon.errors import UserError, quoted
 from rdcommon.sections import LocatedError, Section
 from rdlab.experiment.case import Case
 from rdlab.experiment.file import ON_LINKS, Experiment, Scenario
@@ -72,7 +72,7 @@ def _scenario(values: Mapping[str, Any]) -> Scenario:
 
 def _check_key(key: str, scenario: Scenario) -> None:
     if key not in SWEPT and ("." not in key or key.partition(".")[0] not in scenario.traffic):
-        raise ValueError(f"cannot vary {key!r}; use GROUP.KEY or one of {', '.join(SWEPT)}")
+        raise ValueError(f"cannot vary {quoted(key)}; use GROUP.KEY or one of {', '.join(SWEPT)}")
 
 
 def _points(scenario: Scenario) -> Iterator[dict[str, Any]]:
@@ -86,7 +86,9 @@ def _points(scenario: Scenario) -> Iterator[dict[str, Any]]:
             _check_key(key, scenario)
         rows = [v if isinstance(v, list) and len(keys) > 1 else [v] * len(keys) for v in values]
         if any(len(row) != len(keys) for row in rows):
-            raise ValueError(f"each value of {axis!r} needs {len(keys)} parts, or one for all")
+            raise ValueError(
+                f"each value of {quoted(axis)} needs {len(keys)} parts, or one for all"
+            )
         axes.append([dict(zip(keys, row, strict=True)) for row in rows])
     for combination in itertools.product(*axes):
         yield {key: value for part in combination for key, value in part.items()}
@@ -124,7 +126,9 @@ def _check_references(case: Case, families: Mapping[str, Scenario]) -> None:
     for goal in case.every_goal():
         other = goal.relative_to and goal.relative_to.case
         if other and other.partition("[")[0] not in families:
-            raise LocatedError(["goals"], f"no case {other!r}; choose from {', '.join(families)}")
+            raise LocatedError(
+                ["goals"], f"no case {quoted(other)}; choose from {', '.join(families)}"
+            )
 
 
 def load(
@@ -175,5 +179,5 @@ def cases_of(
                 raise document.error((*location, "goals", index, "at"), message)
     for pattern in patterns:
         if not any(_chosen(case, [pattern]) for case in cases.values()):
-            raise UserError(f"no case matches {pattern!r}; choose from {', '.join(families)}")
+            raise UserError(f"no case matches {quoted(pattern)}; choose from {', '.join(families)}")
     return document.path.stem, experiment.description, list(cases.values())

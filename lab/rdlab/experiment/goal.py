@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from rdcommon.errors import quoted
 from rdcommon.sections import LocatedError, Section
 from rdlab import metrics
 from rdlab.peers import Policy
@@ -91,7 +92,9 @@ class Goal(Section):
         other = self.relative_to.figure if self.relative_to else None
         for figure in (self.figure, other or self.figure):
             if metrics.Name.parse(figure).metric not in metrics.UNITS:
-                raise ValueError(f"no figure {figure!r}; choose from {', '.join(metrics.UNITS)}")
+                raise ValueError(
+                    f"no figure {quoted(figure)}; choose from {', '.join(metrics.UNITS)}"
+                )
         if (o := self.otherwise) and (o.at or o.policy[1:] or isinstance(o.paper, list)):
             raise LocatedError(["or"], "is one figure, so it takes neither `at` nor lists")
         for key in ("at_least", "at_most"):

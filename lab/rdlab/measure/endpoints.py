@@ -2,13 +2,14 @@
 
 from contextlib import ExitStack
 
+from rdcommon import iproute
 from rdhost import markers
 from rdhost.controls import private
 from rdhost.traffic.plan import ECT1
 from rdlab.experiment import controls
 from rdlab.experiment.case import Case
 from rdlab.experiment.flows import Traffic
-from rdlab.network import netns, qdiscs
+from rdlab.network import qdiscs
 from rdlab.network.lab import Lab
 
 
@@ -41,4 +42,4 @@ def rewrite_ecn(traffic: Traffic, lab: Lab) -> None:
             spans.setdefault(str(group.source), []).append(range(first, first + group.count))
     for host, ports in spans.items():
         with lab.inside(host):
-            netns.tc(qdiscs.ect1("eth0", ports))
+            iproute.batch("tc", qdiscs.ect1("eth0", ports))

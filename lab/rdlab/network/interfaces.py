@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from rdcommon import iproute
 from rdlab.network import netns
 from rdlab.network.cabling import Cabling
 from rdlab.network.registry import Claim
@@ -30,8 +31,8 @@ HOST_SYSCTLS = {
 
 def _raise(interfaces: Iterable[str]) -> None:
     for name in interfaces:
-        netns.call("ethtool", "-K", name, *(word for o in OFFLOADS for word in (o, "off")))
-    netns.ip(f"link set {name} up" for name in ("lo", *interfaces))
+        iproute.run("ethtool", "-K", name, *(word for o in OFFLOADS for word in (o, "off")))
+    iproute.batch("ip", (f"link set {name} up" for name in ("lo", *interfaces)))
 
 
 def build(topology: Topology, cabling: Cabling, claim: Claim, silent_hosts: bool) -> None:
@@ -49,15 +50,17 @@ def build(topology: Topology, cabling: Cabling, claim: Claim, silent_hosts: bool
 
     with netns.inside(claim.fabric):
         netns.sysctl(NO_IPV6)
-        netns.ip(f"link add {end(a)} type veth peer {end(b)}" for a, b in cabling.veths)
+        iproute.batch(
+            "ip", (f"link add {end(a)} type veth peer {end(b)}" for a, b in cabling.veths)
+        )
         _raise([name for pair in cabling.veths for name in pair if name not in hosts])
-        netns.tc(cabling.tc)
+        iproute.batch("tc", cabling.tc)
 
     for host in hosts.values():
         with netns.inside(claim.hosts[host.name]):
             addresses = [f"{host.ip}/24", f"{host.ip6}/64"] if ipv6 else [f"{host.ip}/24"]
             if not silent_hosts:
-                netns.ip(f"address add {address} dev eth0" for address in addresses)
+                iproute.batch("ip", (f"address add {address} dev eth0" for address in addresses))
             _raise(["eth0"])
 
 
@@ -79,4 +82,4 @@ def pin_neighbours(
             )
     for name, own in lines.items():
         with netns.inside(claim.hosts[name]):
-            netns.ip(own)
+            iproute.batch("ip", own)

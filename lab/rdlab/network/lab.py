@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
+from rdcommon import iproute
 from rdcommon.errors import UserError
 from rdctl.api import client
 from rdctl.targets.bmv2 import queue_loop
@@ -151,7 +152,7 @@ class Lab:
 
     def run(self, node: str | None, *words: object) -> subprocess.CompletedProcess[str]:
         """Runs a command on a node to its end, and captures its output."""
-        command = netns.command(self.namespace(node), map(str, words))
+        command = iproute.in_namespace(self.namespace(node), map(str, words))
         return subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
 
     def process(self, title: str, node: str | None, words: Sequence[str], nice: int = 0) -> Process:

@@ -3,12 +3,11 @@
 import ctypes
 import os
 import signal
-import subprocess
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from rdcommon.errors import UserError
+from rdcommon import iproute
 
 DIRECTORY = Path("/run/netns")
 _CLONE_NEWNET = 0x40000000
@@ -32,29 +31,6 @@ def inside(name: str) -> Iterator[None]:
             _join(home.fileno())
 
 
-def command(name: str, words: Iterable[str]) -> list[str]:
-    """A command line that runs in the namespace, and sees its interfaces under /sys."""
-    return ["ip", "netns", "exec", name, *words]
-
-
-def call(*words: str, text: str = "", locks: Collection[int] = ()) -> None:
-    """Runs a set-up tool. Ctrl-C does not reach it, and it keeps `locks` even if we are killed."""
-    done = subprocess.run(
-        words, input=text, text=True, capture_output=True, process_group=0, pass_fds=locks
-    )
-    if done.returncode:
-        raise UserError(f"{' '.join(words)} failed: {' '.join(done.stderr.split())}")
-
-
-def ip(lines: Iterable[str], locks: Collection[int] = ()) -> None:
-    call("ip", "-batch", "-", text="".join(f"{line}\n" for line in lines), locks=locks)
-
-
-def tc(lines: Iterable[str]) -> None:
-    if text := "".join(f"{line}\n" for line in lines):
-        call("tc", "-batch", "-", text=text)
-
-
 def sysctl(settings: Mapping[str, object]) -> None:
     """Changes settings of the namespace that this thread is in, if the kernel has them."""
     for key, value in settings.items():
@@ -70,7 +46,7 @@ def destroy(names: Collection[str]) -> None:
         with suppress(OSError):
             if _identity(process / "ns/net") in identities and int(process.name) != os.getpid():
                 os.kill(int(process.name), signal.SIGKILL)
-    ip(f"netns delete {name}" for name in present)
+    iproute.batch("ip", (f"netns delete {name}" for name in present))
 
 
 def _identity(path: Path) -> tuple[int, int]:

@@ -7,8 +7,9 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from rdcommon import iproute
 from rdcommon.errors import UserError
-from rdlab.network import forked, netns, scheduling
+from rdlab.network import forked, scheduling
 
 # Long enough for the embedded switch to compile a pipeline on a busy machine.
 READY_TIMEOUT_S = 120.0
@@ -52,7 +53,7 @@ class Process:
                         "setpriv",
                         "--pdeathsig",
                         "KILL",
-                        *netns.command(self._namespace, self._words),
+                        *iproute.in_namespace(self._namespace, self._words),
                     ],
                     stdin=subprocess.PIPE,
                     stdout=log,

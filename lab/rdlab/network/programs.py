@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
+from rdcommon import iproute
 from rdcommon.errors import UserError
 from rdlab.network import privileges
 from rdlab.network.cabling import Target
@@ -15,7 +16,7 @@ from rdlab.topology import Topology
 
 BMV2 = "simple_switch_grpc"
 FIRST_GRPC_PORT = 9559
-_PACKAGES = {"ip": "iproute2", "ethtool": "ethtool", "setpriv": "util-linux"}
+_PACKAGES = {tool: iproute.PACKAGES[tool] for tool in ("ip", "ethtool")} | {"setpriv": "util-linux"}
 
 
 def require(target: Target) -> None:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
+from rdcommon import iproute
 from rdctl.model import Link as Queue
-from rdctl.targets.bmv2 import queue_loop
 from rdctl.targets.bmv2.driver import TIMER_SLACK_S
 from rdlab import virtual
 from rdlab.peers import PEERS
@@ -31,8 +31,8 @@ def peer(outlet: str, queue: Queue) -> Iterator[str]:
 
 def peer_drops(namespace: str) -> int:
     """All that the peers have dropped so far."""
-    queues = queue_loop.qdiscs(namespace)
-    return sum(int(str(queue["drops"])) for queue in queues if queue["kind"] in PEERS)
+    queues = iproute.show("tc", "-s", "qdisc", netns=namespace)
+    return sum(int(queue["drops"]) for queue in queues if queue["kind"] in PEERS)
 
 
 def redirect(inlet: str, outlet: str) -> Iterator[str]:

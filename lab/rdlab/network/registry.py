@@ -13,6 +13,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from rdcommon import iproute
 from rdlab.network import netns
 
 ROOT = Path("/run/ratedelay/labs")
@@ -90,7 +91,7 @@ class Claim:
             publish(self.directory / "namespaces.json", self.namespaces)
             # The first `ip netns add` on a machine mounts /run/netns, and two at once can race.
             with _registry() as lock:
-                netns.ip((f"netns add {name}" for name in self.namespaces), locks=[lock])
+                iproute.batch("ip", (f"netns add {name}" for name in self.namespaces), locks=[lock])
             yield
         finally:
             try:

@@ -4,8 +4,8 @@ import ctypes
 import os
 from pathlib import Path
 
+from rdcommon import cache
 from rdlab import virtual, worker
-from rdswitch.build import cache_home
 
 FOLDER = Path("/run/worker")
 HOST_TMP = Path("/run/host-tmp")
@@ -48,7 +48,7 @@ def _lend_cache() -> None:
     """A cache of the guest's own, which starts with the code that the host has compiled."""
     own = Path("/run/cache/rdswitch")
     own.mkdir(0o700, parents=True)
-    for library in cache_home().glob("rdswitch/*.so"):
+    for library in cache.home().glob("rdswitch/*.so"):
         (own / library.name).symlink_to(library)
     os.environ["XDG_CACHE_HOME"] = str(own.parent)
 

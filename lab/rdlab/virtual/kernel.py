@@ -14,9 +14,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from rdcommon import cache
 from rdcommon.errors import UserError
 from rdlab.virtual import source
-from rdswitch.build import private_cache
 
 FRAGMENT = Path(__file__).with_name("kernel.config")
 TOOLS = ("make", "gcc", "flex", "bison", "bc", "xz")
@@ -65,7 +65,7 @@ def obtain(
     digest = hashlib.sha256(
         FRAGMENT.read_bytes() + os.fsencode(f"{COMPILER_FLAGS} {tree}")
     ).hexdigest()
-    kernel = Kernel(private_cache("rdlab") / f"kernel-{digest[:16]}")
+    kernel = Kernel(cache.folder("rdlab") / f"kernel-{digest[:16]}")
     with _locked(kernel.folder.with_suffix(".lock"), say):
         if tree:
             if not kernel.image.exists():
