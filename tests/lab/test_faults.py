@@ -10,7 +10,7 @@ from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from rdlab import campaign, cli, clocks, results
 from tests.lab.synthetic import BASE, analyse, cases, packets, steady

@@ -1,27 +1,46 @@
-"""The rdlab command. Each subcommand imports what it needs, so that `exec` starts quickly."""
+"""The `rdlab` command. Each subcommand imports what it needs, so that `exec` starts quickly."""
 
 import signal
 import sys
+from typing import Any
 
-import typer
+import click
 
-from rdlab.cli import experiments, networks, plan
+from rdlab.cli import completion, experiments, networks, plan
 
-app = typer.Typer(
-    help="Runs Rate-Delay networks and experiments on network namespaces, with real Linux TCP.",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        """Keep the order in which the commands were added, where click would sort them."""
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """Exit with the shell's status for Ctrl-C, where click would exit with 1."""
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            ctx.exit(128 + signal.SIGINT)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[
+        experiments.run,
+        plan.plan,
+        experiments.report_again,
+        experiments.check,
+        experiments.list_shipped,
+        experiments.build_kernel,
+        networks.up,
+        networks.execute,
+        networks.down,
+    ],
+    context_settings={"max_content_width": 100, "show_default": True},
 )
-app.command()(experiments.run)
-app.command()(plan.plan)
-app.command("report")(experiments.report_again)
-app.command()(experiments.check)
-app.command("list")(experiments.list_shipped)
-app.command("kernel")(experiments.build_kernel)
-app.command()(networks.up)
-app.command("exec", context_settings={"ignore_unknown_options": True})(networks.execute)
-app.command()(networks.down)
+@completion.install_option
+@completion.show_option
+def app() -> None:
+    """Run Rate-Delay networks and experiments on network namespaces, with real Linux TCP."""
 
 
 def main() -> None:

@@ -1,21 +1,19 @@
 """The subcommands that run experiments and show their results."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 from rdcommon.errors import UserError
 from rdlab.cli import options
-from rdlab.cli.options import ClockName, ClockOption, Jobs, KernelSource, Target
+from rdlab.cli.options import CLOCK, CLOCK_HELP, PATH, TARGET, examples
 
 if TYPE_CHECKING:
     from rdlab.results import Json
 
-Experiment = Annotated[str, typer.Argument(help="A YAML file, or a name from `rdlab list`.")]
 
-
-def _assignments(texts: list[str]) -> dict[str, Any]:
+def _assignments(texts: tuple[str, ...]) -> dict[str, Any]:
     from rdcommon import yamltree
 
     values = {}
@@ -30,47 +28,71 @@ def _assignments(texts: list[str]) -> dict[str, Any]:
     return values
 
 
+@click.command(epilog=examples("rdlab run demo --policy rd --policy droptail --seeds 3"))
+@click.argument("experiment")
+@click.option("--target", type=TARGET, help="The switch to run on.")
+@click.option("--policy", multiple=True, help="A policy to run. Repeat it to compare several.")
+@click.option("--out", type=PATH, help="The folder for the results. Default: out/NAME.")
+@click.option("--case", multiple=True, help="Run only these cases. * and ? are wildcards.")
+@click.option("--seeds", type=int, metavar="N", help="Run seeds 1 to N.")
+@click.option("--seed", type=int, multiple=True, help="Run only these seeds.")
+@click.option("--duration", help="The duration of each run, such as 20s.")
+@click.option("--warmup", help="The time at the start of a run that the metrics leave out.")
+@click.option(
+    "--set",
+    "assignments",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="Override a setting, such as k=4 or voice.count=50.",
+)
+@click.option(
+    "--limit", type=click.IntRange(min=0), metavar="N", help="Stop after N runs; resume later."
+)
+@click.option("--fresh", is_flag=True, help="Do not resume.")
+@click.option("--redo-invalid", is_flag=True, help="Do not repeat the valid runs that --out holds.")
+@click.option("--report/--no-report", default=True, help="Write report.html.")
+@click.option("--clock", type=CLOCK, default="real", help=CLOCK_HELP)
+@click.option(
+    "--jobs", type=click.IntRange(1, 1024), default=1, metavar="N", help="Do N runs at a time."
+)
+@click.option("--shard", metavar="I/N", help="Do only the Ith of N parts of the runs.")
+@options.kernel_source
 def run(
-    experiment: Experiment,
-    target: Annotated[Target | None, typer.Option(help="The switch.")] = None,
-    policy: Annotated[list[str] | None, typer.Option(help="Repeat it to compare.")] = None,
-    out: Annotated[Path | None, typer.Option(help="Default: out/NAME.")] = None,
-    case: Annotated[list[str] | None, typer.Option(help="Only these; * and ? are wild.")] = None,
-    seeds: Annotated[int | None, typer.Option(metavar="N", help="Seeds 1 to N.")] = None,
-    seed: Annotated[list[int] | None, typer.Option(help="Only these seeds.")] = None,
-    duration: Annotated[str | None, typer.Option(help="Of each run, such as 20s.")] = None,
-    warmup: Annotated[str | None, typer.Option(help="Left out of the figures.")] = None,
-    assignments: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Such as k=4 or voice.count=50."),
-    ] = None,
-    limit: Annotated[
-        int | None, typer.Option(min=0, metavar="N", help="Stop after N runs; resume later.")
-    ] = None,
-    fresh: Annotated[bool, typer.Option("--fresh", help="Do not resume.")] = False,
-    redo_invalid: Annotated[
-        bool, typer.Option("--redo-invalid", help="Do not repeat the valid runs that --out holds.")
-    ] = False,
-    report: Annotated[bool, typer.Option(help="Write report.html.")] = True,
-    clock: ClockOption = ClockName.real,
-    jobs: Jobs = 1,
-    shard: Annotated[
-        str | None, typer.Option(metavar="I/N", help="Do only the Ith of N parts of the runs.")
-    ] = None,
-    kernel_source: KernelSource = None,
+    experiment: str,
+    target: str | None,
+    policy: tuple[str, ...],
+    out: Path | None,
+    case: tuple[str, ...],
+    seeds: int | None,
+    seed: tuple[int, ...],
+    duration: str | None,
+    warmup: str | None,
+    assignments: tuple[str, ...],
+    limit: int | None,
+    fresh: bool,
+    redo_invalid: bool,
+    report: bool,
+    clock: str,
+    jobs: int,
+    shard: str | None,
+    kernel_source: Path | None,
 ) -> None:
     """Run an experiment, print its results, and write results.json and report.html.
 
-    Example: rdlab run demo --policy rd --policy droptail --seeds 3
+    EXPERIMENT is a YAML file, or a name from `rdlab list`.
     """
     from rdlab.campaign import WHOLE, Campaign, Shard
     from rdlab.experiment import expand
 
-    chosen = {"target": target and target.value, "policies": policy, "seeds": seed or seeds}
+    chosen: dict[str, Any] = {
+        "target": target,
+        "policies": [*policy] or None,
+        "seeds": [*seed] or seeds,
+    }
     chosen |= {"duration": duration, "warmup": warmup}
-    overrides = _assignments(assignments or []) | {k: v for k, v in chosen.items() if v is not None}
+    overrides = _assignments(assignments) | {k: v for k, v in chosen.items() if v is not None}
     part = Shard.parse(shard) if shard else WHOLE
-    name, description, cases = expand.load(experiment, case or (), overrides)
+    name, description, cases = expand.load(experiment, case, overrides)
     out = out or Path("out", f"{name}-{part.number}-of-{part.total}" if shard else name)
     campaign = Campaign(cases, out, options.console(), options.clock(clock, kernel_source), part)
     with campaign.session(fresh, redo_invalid):
@@ -94,16 +116,13 @@ def _present(document: "Json", out: Path, with_report: bool) -> None:
         print(f"Report: {out / results.REPORT}")
 
 
-def report_again(
-    folders: Annotated[list[Path], typer.Argument(help="The --out of a run, or of each shard.")],
-    out: Annotated[
-        Path | None,
-        typer.Option(help="Where several folders' joint results go. Default: out/NAME."),
-    ] = None,
-) -> None:
+@click.command("report", epilog=examples("rdlab report out/peers-*-of-8"))
+@click.argument("folders", type=PATH, nargs=-1, required=True)
+@click.option("--out", type=PATH, help="Where joined results go. Default: out/NAME.")
+def report_again(folders: tuple[Path, ...], out: Path | None) -> None:
     """Print stored results again and rewrite their report, or join those of several folders.
 
-    Example: rdlab report out/peers-*-of-8
+    Each of FOLDERS is the --out of a run or of a shard.
     """
     from rdlab import folder, merge, results
 
@@ -118,12 +137,10 @@ def report_again(
         _present(document, out, with_report=True)
 
 
-def build_kernel(
-    kernel_source: KernelSource = None,
-    renew: Annotated[
-        bool, typer.Option("--renew", help="Build it again, from the mirror's newest source.")
-    ] = False,
-) -> None:
+@click.command("kernel")
+@options.kernel_source
+@click.option("--renew", is_flag=True, help="Build it again, from the mirror's newest source.")
+def build_kernel(kernel_source: Path | None, renew: bool) -> None:
     """Build the virtual clock's kernel unless it is cached, and print its version and path."""
     from rdlab.virtual import kernel
 
@@ -131,13 +148,16 @@ def build_kernel(
     print(f"Linux {built.version} {built.image}")
 
 
-def check(file: Annotated[str, typer.Argument(help="An experiment or a topology.")]) -> None:
-    """Check a file and say what it means, without running anything."""
+@click.command()
+@click.argument("file")
+def check(file: str) -> None:
+    """Check an experiment or a topology and describe it, without running anything."""
     from rdlab.describe import describe
 
     print("\n".join(describe(file)))
 
 
+@click.command("list")
 def list_shipped() -> None:
     """List the shipped topologies and experiments."""
     from rdlab.describe import catalogue

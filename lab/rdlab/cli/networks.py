@@ -3,55 +3,65 @@
 import os
 import signal
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from rdcommon import iproute
 from rdcommon.errors import UserError, quoted
 from rdctl.api import client
-from rdlab.cli.options import Target
+from rdlab.cli.options import PATH, TARGET, examples
 from rdlab.network import keeper, privileges
 
-LabName = Annotated[
-    str | None, typer.Option("--lab", envvar="RDLAB", help="Which lab, if several are up.")
-]
+if TYPE_CHECKING:
+    from rdlab.network.cabling import Target
+
+_lab_name = click.option(
+    "--lab", "name", envvar="RDLAB", show_envvar=True, help="Which lab, if several are up."
+)
 
 
-def up(
-    topology: Annotated[str, typer.Argument(help="A YAML file, or a name from `rdlab list`.")],
-    target: Annotated[Target, typer.Option(help="The switch.")] = Target.embedded,
-    policy: Annotated[str | None, typer.Option(help="For links that name none.")] = None,
-    socket: Annotated[
-        Path | None,
-        typer.Option(help="Default: rdctl's own, if it is free."),
-    ] = None,
-) -> None:
+@click.command(
+    epilog=examples(
+        "rdlab up dumbbell", "rdlab exec h1 -- ping -c3 10.0.0.3", "rdctl show", "rdlab down"
+    )
+)
+@click.argument("topology")
+@click.option("--target", type=TARGET, default="embedded", help="The switch to run on.")
+@click.option("--policy", help="The policy of the links that name none.")
+@click.option(
+    "--socket", type=PATH, help="The control socket. Default: rdctl's own, if it is free."
+)
+def up(topology: str, target: "Target", policy: str | None, socket: Path | None) -> None:
     """Start a network and its controller, and return once traffic can flow.
 
-    Example: rdlab up dumbbell; rdlab exec h1 -- ping -c3 10.0.0.3; rdctl show; rdlab down
+    TOPOLOGY is a YAML file, or a name from `rdlab list`.
     """
     from rdlab.topology import load
 
     network = load(topology)
     network = network.with_policy(policy) if policy else network
     privileges.require()
-    lab = keeper.up(network, target.value, socket and socket.absolute())
+    lab = keeper.up(network, target, socket and socket.absolute())
     hosts = ", ".join(f"{host.name} {host.ip}" for host in network.addresses.values())
-    print(f"lab {lab.name} is up on {target.value}: {hosts}")
+    print(f"lab {lab.name} is up on {target}: {hosts}")
     rdctl_socket = os.environ.get("RDCTL_SOCKET") or str(client.default_socket())
     if lab.socket != rdctl_socket or len(keeper.standing()) > 1:
         print(f"To address it: export RDLAB={lab.name} RDCTL_SOCKET={lab.socket}")
 
 
-def execute(
-    host: Annotated[str, typer.Argument(help="A host, or a switch for the switches' namespace.")],
-    command: Annotated[list[str], typer.Argument(help="Put -- before it.")],
-    name: LabName = None,
-) -> None:
+@click.command(
+    "exec",
+    context_settings={"ignore_unknown_options": True},
+    epilog=examples("rdlab exec h1 -- iperf3 -c 10.0.0.3 -C reno --dscp 45"),
+)
+@click.argument("host")
+@click.argument("command", nargs=-1, required=True)
+@_lab_name
+def execute(host: str, command: tuple[str, ...], name: str | None) -> None:
     """Run a command on a host. Whatever it leaves running ends with the lab.
 
-    Example: rdlab exec h1 -- iperf3 -c 10.0.0.3 -C reno --dscp 45
+    HOST may also be a switch, which selects the switches' namespace. Put -- before COMMAND.
     """
     privileges.require()
     lab = keeper.choose(keeper.standing(), name)
@@ -63,7 +73,9 @@ def execute(
     os.execvpe(words[0], words, os.environ | {"RDCTL_SOCKET": lab.socket})
 
 
-def down(name: LabName = None) -> None:
+@click.command()
+@_lab_name
+def down(name: str | None) -> None:
     """Stop the lab that is up, and remove what any dead lab left."""
     privileges.require()
     if labs := keeper.standing():

@@ -1,10 +1,10 @@
-"""The options that several subcommands have, and what they stand for."""
+"""The options and helpers that several subcommands share."""
 
-from enum import StrEnum
+import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -14,29 +14,22 @@ if TYPE_CHECKING:
 
 EXIT_INVALID = 3
 
+PATH = click.Path(path_type=Path)
+TARGET = click.Choice(["embedded", "bmv2"])
+CLOCK = click.Choice(["real", "virtual"])
+CLOCK_HELP = "`virtual` runs the lab in User-Mode Linux, at any rate and without root."
 
-class Target(StrEnum):
-    embedded = "embedded"
-    bmv2 = "bmv2"
+kernel_source = click.option(
+    "--kernel-source",
+    type=PATH,
+    envvar="RDLAB_KERNEL_SOURCE",
+    show_envvar=True,
+    help="A Linux source tree for the virtual clock. Default: the mirror's newest.",
+)
 
 
-class ClockName(StrEnum):
-    real = "real"
-    virtual = "virtual"
-
-
-ClockOption = Annotated[
-    ClockName,
-    typer.Option(help="`virtual` runs the lab in User-Mode Linux: any rate, and no root needed."),
-]
-Jobs = Annotated[int, typer.Option(min=1, max=1024, metavar="N", help="Do N runs at a time.")]
-KernelSource = Annotated[
-    Path | None,
-    typer.Option(
-        envvar="RDLAB_KERNEL_SOURCE",
-        help="A Linux source tree for the virtual clock. Default: the mirror's newest.",
-    ),
-]
+def examples(*lines: str) -> str:
+    return "\b\nExamples:\n" + "\n".join(f"  {line}" for line in lines)
 
 
 def console() -> "Console":
@@ -45,12 +38,12 @@ def console() -> "Console":
     return Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
 
 
-def clock(name: ClockName, kernel_source: Path | None) -> "Clock":
+def clock(name: str, kernel_tree: Path | None) -> "Clock":
     from rdlab.clocks import RealClock, VirtualClock
 
-    return VirtualClock(kernel_source, console().print) if name == "virtual" else RealClock()
+    return VirtualClock(kernel_tree, console().print) if name == "virtual" else RealClock()
 
 
 def exit_if_invalid(document: "Json") -> None:
     if any(run["faults"] for run in document["runs"]):
-        raise typer.Exit(EXIT_INVALID)
+        sys.exit(EXIT_INVALID)

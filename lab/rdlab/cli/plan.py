@@ -2,9 +2,9 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from rdcommon.quantities import (
     format_duration,
@@ -14,52 +14,99 @@ from rdcommon.quantities import (
     parse_rate,
 )
 from rdlab.cli import options
-from rdlab.cli.options import ClockName, ClockOption, KernelSource
+from rdlab.cli.options import CLOCK, CLOCK_HELP, PATH, examples
+
+if TYPE_CHECKING:
+    from rdlab.plan.question import Chip
 
 FILE = "plan.yaml"
+_COUNT = click.IntRange(0, 5000)
 
 
-def _count(help_text: str) -> Any:
-    return typer.Option(min=0, max=5000, metavar="N", help=help_text)
-
-
+@click.command(
+    epilog=examples(
+        "rdlab plan 1Gbit --target tofino1 --rtt 10ms-60ms --downloads 40 --video-calls 20"
+    )
+)
+@click.argument("rate")
+@click.option("--rtt", default="20ms-80ms", help="The flows' RTT, or its range.")
+@click.option(
+    "--target",
+    type=click.Choice(["embedded", "bmv2", "tofino1", "tofino2"]),
+    default="embedded",
+    help="The switch. A Tofino is run as the embedded switch with that chip's buffer.",
+)
+@click.option(
+    "--links",
+    type=click.IntRange(1, 288),
+    default=1,
+    metavar="N",
+    help="Links that share a Tofino's buffer.",
+)
+@click.option("--buffer", default="250ms", help="The buffer that the config asks for.")
+@click.option(
+    "--downloads", type=_COUNT, default=8, metavar="N", help="Greedy TCP flows in class R."
+)
+@click.option(
+    "--marked-downloads",
+    type=_COUNT,
+    default=2,
+    metavar="N",
+    help="Greedy TCP flows that claim class D.",
+)
+@click.option("--calls", type=_COUNT, default=10, metavar="N", help="Voice calls in class D.")
+@click.option("--video-calls", type=_COUNT, default=2, metavar="N", help="Video calls in class D.")
+@click.option("--video-rate", default="1.5Mbit", help="The rate of each video call.")
+@click.option(
+    "--web",
+    type=click.FloatRange(0, 2000),
+    default=5,
+    metavar="N",
+    help="Web transfers a second, in class R.",
+)
+@click.option("--cc", default="cubic", help="The congestion control of all TCP flows.")
+@click.option("-k", type=float, multiple=True, help="A value of k to try. Repeat it for more.")
+@click.option("-d", multiple=True, help="A value of d to try. Repeat it for more.")
+@click.option(
+    "--seeds", type=click.IntRange(1, 100), default=1, metavar="N", help="Run seeds 1 to N."
+)
+@click.option("--duration", help="The duration of each run. The default grows with the RTT.")
+@click.option(
+    "--out", type=PATH, default="out/plan", help="The folder for the experiment and its results."
+)
+@click.option("--clock", type=CLOCK, default="virtual", help=CLOCK_HELP)
+@click.option(
+    "--jobs",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Do N runs at a time. Default: one for each core on the virtual clock, otherwise 1.",
+)
+@options.kernel_source
 def plan(
-    rate: Annotated[str, typer.Argument(help="The port's rate, such as 100Mbit.")],
-    rtt: Annotated[str, typer.Option(help="The flows' RTT, or its range.")] = "20ms-80ms",
-    target: Annotated[
-        Literal["embedded", "bmv2", "tofino1", "tofino2"],
-        typer.Option(help="The switch. A Tofino is the embedded switch with that chip's buffer."),
-    ] = "embedded",
-    links: Annotated[
-        int, typer.Option(min=1, max=288, metavar="N", help="Links that share a Tofino's buffer.")
-    ] = 1,
-    buffer: Annotated[str, typer.Option(help="The buffer that the config asks for.")] = "250ms",
-    downloads: Annotated[int, _count("Greedy TCP flows in class R.")] = 8,
-    marked_downloads: Annotated[int, _count("Greedy TCP flows that claim class D.")] = 2,
-    calls: Annotated[int, _count("Voice calls in class D.")] = 10,
-    video_calls: Annotated[int, _count("Video calls in class D.")] = 2,
-    video_rate: Annotated[str, typer.Option(help="Of each video call.")] = "1.5Mbit",
-    web: Annotated[
-        float, typer.Option(min=0, max=2000, metavar="N", help="Web transfers a second, in R.")
-    ] = 5,
-    cc: Annotated[str, typer.Option(help="The congestion control of all TCP.")] = "cubic",
-    k: Annotated[list[float] | None, typer.Option("-k", help="A k to try; repeat it.")] = None,
-    d: Annotated[list[str] | None, typer.Option("-d", help="A d to try; repeat it.")] = None,
-    seeds: Annotated[int, typer.Option(min=1, max=100, metavar="N", help="Seeds 1 to N.")] = 1,
-    duration: Annotated[str | None, typer.Option(help="Of each run. Default: by the RTT.")] = None,
-    out: Annotated[Path, typer.Option(help="For the experiment and its results.")] = Path(
-        "out/plan"
-    ),
-    clock: ClockOption = ClockName.virtual,
-    jobs: Annotated[
-        int | None,
-        typer.Option(min=1, metavar="N", help="Default: all cores, on the virtual clock."),
-    ] = None,
-    kernel_source: KernelSource = None,
+    rate: str,
+    rtt: str,
+    target: "Chip",
+    links: int,
+    buffer: str,
+    downloads: int,
+    marked_downloads: int,
+    calls: int,
+    video_calls: int,
+    video_rate: str,
+    web: float,
+    cc: str,
+    k: tuple[float, ...],
+    d: tuple[str, ...],
+    seeds: int,
+    duration: str | None,
+    out: Path,
+    clock: str,
+    jobs: int | None,
+    kernel_source: Path | None,
 ) -> None:
     """Try values of k and d on a port's traffic, and say which to choose.
 
-    Example: rdlab plan 1Gbit --target tofino1 --rtt 10ms-60ms --downloads 40 --video-calls 20
+    RATE is the port's rate, such as 100Mbit.
     """
     import yaml
 
@@ -84,10 +131,8 @@ def plan(
         web_per_s=web,
         cc=cc,
     )
-    ds_s = [parse_duration(text) for text in d or ()]
-    experiment = question.experiment(
-        asked, k or (), ds_s, parse_duration(duration) if duration else None
-    )
+    ds_s = [parse_duration(text) for text in d]
+    experiment = question.experiment(asked, k, ds_s, parse_duration(duration) if duration else None)
     text = yaml.safe_dump(experiment | {"seeds": seeds}, sort_keys=False, default_flow_style=None)
     name, description, cases = expand.cases_of(yamlfile.Document.parse(out / FILE, text))
 
