@@ -67,6 +67,10 @@ class Kind(Section):
     protocol: ClassVar[Protocol]
     greedy: ClassVar[bool] = False
     """Whether it sends as much as it can, and so counts in the ratio."""
+    short_transfers: ClassVar[bool] = False
+    """Whether it sends finite transfers, which are measured by completion time and not by rate."""
+    has_mos: ClassVar[bool] = False
+    """Whether its flows are voice calls, for which a mean opinion score is computed."""
     least_payload_bytes: ClassVar[int]
     """Of a packet, beyond its IP header."""
 
@@ -150,6 +154,7 @@ class Web(OverTcp):
 
     name = "web"
     needs = ("cc", "per_second")
+    short_transfers = True
 
     per_second: Annotated[float, Field(gt=0, le=2000), NotBoolean] | None = None
     arrivals: Literal["poisson", "pareto"] = "poisson"
@@ -240,6 +245,7 @@ class Udp(Steady, WithRate):
 
 class Voice(Steady):
     name = "voice"
+    has_mos = True
 
     interval: Duration = VOICE_INTERVAL_S
 

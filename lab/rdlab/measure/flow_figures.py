@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rdlab.experiment.flows import FIRST_PORT
-from rdlab.experiment.kinds import Voice, Web
 from rdlab.measure.mos import mos
 from rdlab.measure.tally import WAIT_EDGES_S, Tally
 from rdlab.measure.timeline import BIN_S, Floats, bin_of
@@ -49,7 +48,7 @@ class FlowFigures:
         tally, window, groups = self._tally, self._window, self._timeline.groups
         sent, delivered = self._total(tally.sent, members), self._total(tally.delivered, members)
         seconds = BIN_S * (window.stop - window.start)
-        transfers = [i for i in members if isinstance(groups[i].sender, Web)]
+        transfers = [i for i in members if groups[i].sender.short_transfers]
         lasting = [i for i in members if i not in transfers]
         figures = {
             **self._rates([i for i in members if groups[i].greedy] or lasting),
@@ -63,7 +62,7 @@ class FlowFigures:
             figures["late"] = over(self._total(tally.late, members), delivered)
         if (level_s := self._timeline.scenario.wait_level) and delivered:
             figures["recovery"] = self._recovery(members, level_s)
-        if voices := [i for i in members if isinstance(groups[i].sender, Voice)]:
+        if voices := [i for i in members if groups[i].sender.has_mos]:
             figures["mos"] = self._mos(voices)
         if transfers:
             figures |= self._web(transfers)

@@ -14,6 +14,7 @@ from matplotlib.transforms import blended_transform_factory as blend
 
 from rdlab import metrics
 from rdlab.experiment.case import spell_point
+from rdlab.experiment.kinds import KINDS, Kind
 from rdlab.report import tables
 from rdlab.results import Json
 
@@ -53,6 +54,11 @@ class Swept(NamedTuple):
 
 def _array(values: Sequence[Any]) -> Any:
     return np.array(values, dtype=float)
+
+
+def _has_flow_rate(group: Json) -> bool:
+    """Stored results may name a kind that this release lacks. Its rate is drawn."""
+    return not KINDS.get(group["kind"], Kind).short_transfers
 
 
 def _colours(run: Json) -> dict[str, str]:
@@ -118,7 +124,7 @@ def _over_time(column: Sequence[Axes], run: Json, rows: Sequence[str], kept: lis
                 values = _array(group["series"][row])
                 if row.startswith("wait"):
                     values = values.clip(min=_LEAST_WAIT_S)
-                if row != "rate" or group["kind"] != "web":
+                if row != "rate" or _has_flow_rate(group):
                     axes.plot(
                         times_s, values, color=colours[name], label=f"{name} ({group['class']})"
                     )
@@ -145,7 +151,7 @@ def _peak(runs: Sequence[Json], row: str) -> float:
         first = int(tables.phases_of(run)[0]["start_s"] / run["step_s"])
         owners = [run["links"][run["main_link"]]] if row == "ratio" else run["groups"].values()
         for owner in owners:
-            if row != "rate" or owner["kind"] != "web":
+            if row != "rate" or _has_flow_rate(owner):
                 peaks += filter(None, owner["series"][row][first:])
     return max(peaks)
 
