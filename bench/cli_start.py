@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench.figures import Figure, growth, present
+from bench.metrics import Metric, growth, present
 from bench.timing import fastest_s
 
 COMMANDS = (
@@ -28,9 +28,9 @@ def _sweep(scratch: Path, points: int) -> Path:
     return path
 
 
-def figures() -> Iterator[Figure]:
+def metrics() -> Iterator[Metric]:
     for words in COMMANDS:
-        yield Figure(" ".join(words), fastest_s(*words), "s", most=1)
+        yield Metric(" ".join(words), fastest_s(*words), "s", most=1)
     with tempfile.TemporaryDirectory() as scratch:
         sizes = POINTS, 10 * POINTS
         times_s = [fastest_s("rdlab", "check", _sweep(Path(scratch), n), repeats=1) for n in sizes]
@@ -38,4 +38,4 @@ def figures() -> Iterator[Figure]:
 
 
 if __name__ == "__main__":
-    present(figures)
+    present(metrics)

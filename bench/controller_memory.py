@@ -12,14 +12,14 @@ from itertools import count
 from statistics import median
 
 from bench.controller_fleet import fleet
-from bench.figures import Figure, present
+from bench.metrics import Metric, present
 
 SWITCHES = 16
 PAUSE_S = 2.0
 PARTS = 5
 
 
-def figures(duration_s: float) -> Iterator[Figure]:
+def metrics(duration_s: float) -> Iterator[Metric]:
     with fleet() as switches:
         switches.grow(SWITCHES)
         rounds, levels = count(), []
@@ -33,14 +33,14 @@ def figures(duration_s: float) -> Iterator[Figure]:
                 time.sleep(PAUSE_S)
                 samples.append(switches.memory_mb())
             levels.append(median(samples))
-            yield Figure(f"memory up to {part * duration_s / PARTS:g} s", levels[-1], "MB", 300)
+            yield Metric(f"memory up to {part * duration_s / PARTS:g} s", levels[-1], "MB", 300)
         # The first part is the allocator's warm-up.
         growth = 100 * (levels[-1] / levels[1] - 1)
-        yield Figure("growth from the second part to the last", growth, "%", 2)
+        yield Metric("growth from the second part to the last", growth, "%", 2)
 
 
 def main(duration_s: float = 600) -> None:
-    present(lambda: figures(duration_s))
+    present(lambda: metrics(duration_s))
 
 
 if __name__ == "__main__":

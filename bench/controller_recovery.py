@@ -13,7 +13,7 @@ from itertools import pairwise
 from typing import Any
 
 from bench.controller_traffic import FLOWS, LINK_RATE, Traffic
-from bench.figures import Figure, present
+from bench.metrics import Metric, present
 from rdcommon.errors import UserError
 from rdctl.api import client
 from rdlab.network import interfaces, netns, programs
@@ -127,36 +127,36 @@ def drill(target: Target) -> Iterator[Drill]:
             yield Drill(lab, traffic)
 
 
-def _figures_of(target: Target) -> Iterator[Figure]:
+def _metrics_of(target: Target) -> Iterator[Metric]:
     with drill(target) as run:
         slowest = max(run.kill_controller() for _ in range(KILLS))
-        yield Figure(f"{target}: right counts after kill -9, slowest of {KILLS}", slowest, "s", 2)
+        yield Metric(f"{target}: right counts after kill -9, slowest of {KILLS}", slowest, "s", 2)
         for number, what in ((signal.SIGKILL, "is killed"), (signal.SIGSTOP, "hangs")):
             run.start_standby()
-            yield Figure(
+            yield Metric(
                 f"{target}: takeover when the primary {what}", run.fail_over(number), "s", 2
             )
         delays = run.delays_ms("D")
-        yield Figure(f"{target}: longest silence of the link meanwhile", run.longest_gap_ms(), "ms")
-        yield Figure(
+        yield Metric(f"{target}: longest silence of the link meanwhile", run.longest_gap_ms(), "ms")
+        yield Metric(
             f"{target}: D from host to host, d = {D_MS}ms, p99",
             delays[len(delays) * 99 // 100],
             "ms",
         )
-        yield Figure(f"{target}: D from host to host, most of {len(delays)}", delays[-1], "ms")
-        yield Figure(f"{target}: a restarted switch forwards again", run.restart_switch(), "s", 2)
+        yield Metric(f"{target}: D from host to host, most of {len(delays)}", delays[-1], "ms")
+        yield Metric(f"{target}: a restarted switch forwards again", run.restart_switch(), "s", 2)
 
 
-def figures() -> Iterator[Figure]:
-    yield from _figures_of("embedded")
+def metrics() -> Iterator[Metric]:
+    yield from _metrics_of("embedded")
     if shutil.which(programs.BMV2):
-        yield from _figures_of("bmv2")
+        yield from _metrics_of("bmv2")
     else:
         print(f"{programs.BMV2} is not on PATH, so only the embedded switch was measured")
 
 
 def main() -> None:
-    present(figures)
+    present(metrics)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from statistics import median
 
 from bench.controller_fleet import LINKS, Fleet, fleet
-from bench.figures import Figure, present
+from bench.metrics import Metric, present
 
 SIZES = (4, 16)
 WATCH_S = 8.0
@@ -20,21 +20,21 @@ def _cores(switches: Fleet) -> float:
     return (switches.controller.cpu_s() - cpu_s) / (time.monotonic() - began)
 
 
-def _commands(switches: Fleet) -> Iterator[Figure]:
+def _commands(switches: Fleet) -> Iterator[Metric]:
     for words in ("show", "show --json", "set -k {k} -d {k}ms", "set -k {k} s3:7"):
         times, troubles = [], switches.troubles()
         for number in range(3, 3 + REPEATS):
             times.append(switches.rdctl(*words.format(k=number).split()))
             time.sleep(PAUSE_S)
         name = "rdctl " + words.format(k="N")
-        yield Figure(f"{name}, median of {REPEATS}", 1e3 * median(times), "ms", 300)
-        yield Figure("  missed periods meanwhile", switches.troubles() - troubles, "", 0)
+        yield Metric(f"{name}, median of {REPEATS}", 1e3 * median(times), "ms", 300)
+        yield Metric("  missed periods meanwhile", switches.troubles() - troubles, "", 0)
     troubles = switches.troubles()
-    yield Figure("a scrape of the metrics", 1e3 * switches.scrape(), "ms")
-    yield Figure("  missed periods meanwhile", switches.troubles() - troubles, "", 0)
+    yield Metric("a scrape of the metrics", 1e3 * switches.scrape(), "ms")
+    yield Metric("  missed periods meanwhile", switches.troubles() - troubles, "", 0)
 
 
-def figures() -> Iterator[Figure]:
+def metrics() -> Iterator[Metric]:
     with fleet() as switches:
         cost = {}
         for size in SIZES:
@@ -42,22 +42,22 @@ def figures() -> Iterator[Figure]:
             troubles = switches.troubles()
             cores = _cores(switches)
             cost[size] = cores / size
-            yield Figure(f"CPU for {size * LINKS} links on {size} switches", cores, "cores", 0.5)
+            yield Metric(f"CPU for {size * LINKS} links on {size} switches", cores, "cores", 0.5)
             if size == SIZES[0]:
                 switches.churn = True
-                yield Figure(
+                yield Metric(
                     "the same, as all flow counts keep changing", _cores(switches), "cores"
                 )
                 switches.churn = False
         growth = cost[SIZES[-1]] / cost[SIZES[0]]
-        yield Figure("CPU for a link, in the largest run over the smallest", growth, "", 1.25)
-        yield Figure("missed periods and lost connections", switches.troubles() - troubles, "", 0)
+        yield Metric("CPU for a link, in the largest run over the smallest", growth, "", 1.25)
+        yield Metric("missed periods and lost connections", switches.troubles() - troubles, "", 0)
         yield from _commands(switches)
-        yield Figure("peak memory", switches.memory_mb("VmHWM"), "MB", 300)
+        yield Metric("peak memory", switches.memory_mb("VmHWM"), "MB", 300)
 
 
 def main() -> None:
-    present(figures)
+    present(metrics)
 
 
 if __name__ == "__main__":

@@ -13,13 +13,13 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.figures import Figure, growth, present
+from bench.metrics import Metric, growth, present
 from bench.timing import cost
 from rdlab import results
 from rdlab.experiment import expand
 from rdlab.experiment.flows import FIRST_PORT, Traffic
+from rdlab.measure.analysis import Analysis
 from rdlab.measure.capture import OUTGOING, PACKET, Packets, join
-from rdlab.measure.figures import Analysis
 from rdlab.measure.tally import Tally
 from rdlab.measure.timeline import BIN_S, Timeline
 from rdlab.measure.validity import Health
@@ -89,8 +89,8 @@ def _sweep_s(points: int, out: Path) -> float:
     return cost("rdlab", "report", out / "sweep.json").seconds
 
 
-def figures() -> Iterator[Figure]:
-    units = {"matching packets": "s", "figures": "s", "memory of both": "MB"}
+def metrics() -> Iterator[Metric]:
+    units = {"matching packets": "s", "metrics": "s", "memory of both": "MB"}
     units |= {"rdlab report": "s", "its memory": "MB"}
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(scratch)
@@ -104,4 +104,4 @@ if __name__ == "__main__":
     if sys.argv[1:]:
         _analyse(int(sys.argv[1]), Path(sys.argv[2]))
     else:
-        present(figures)
+        present(metrics)

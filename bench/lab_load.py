@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from bench.figures import Figure, present
+from bench.metrics import Metric, present
 from rdcommon.errors import UserError
 from rdlab.network.process import python
 
@@ -40,7 +40,7 @@ def _kernel_mb() -> float:
     return _kilobytes(Path("/proc/meminfo"), "SUnreclaim") * 1024 / 1e6
 
 
-def _case(name: str) -> Iterator[Figure]:
+def _case(name: str) -> Iterator[Metric]:
     with tempfile.TemporaryDirectory() as out:
         words = ["run", "speed", "--case", name, "--out", out]
         start, peak_mb, kernel_mb = time.monotonic(), 0.0, _kernel_mb()
@@ -52,19 +52,19 @@ def _case(name: str) -> Iterator[Figure]:
             raise UserError(f"{name}: the run failed or is invalid")
         elapsed_s = time.monotonic() - start
         [run] = json.loads(Path(out, "results.json").read_text())["runs"]
-    figures, traffic_s = run["figures"], run["links"][run["main_link"]]["phases"][-1]["end_s"]
-    yield Figure(f"{name}: R:D ratio", figures["ratio"])
-    yield Figure(f"{name}: its distance from k", 100 * figures["ratio_error"], "%", most=10)
-    yield Figure(f"{name}: link unused", 100 - 100 * figures["utilisation"], "%", most=5)
-    yield Figure(
-        f"{name}: longest D wait, by the switch", 1e3 * figures["D.switch_wait_max"], "ms", 10
+    metrics, traffic_s = run["figures"], run["links"][run["main_link"]]["phases"][-1]["end_s"]
+    yield Metric(f"{name}: R:D ratio", metrics["ratio"])
+    yield Metric(f"{name}: its distance from k", 100 * metrics["ratio_error"], "%", most=10)
+    yield Metric(f"{name}: link unused", 100 - 100 * metrics["utilisation"], "%", most=5)
+    yield Metric(
+        f"{name}: longest D wait, by the switch", 1e3 * metrics["D.switch_wait_max"], "ms", 10
     )
-    yield Figure(f"{name}: longest D wait, at the hosts", 1e3 * figures["D.wait_max"], "ms")
-    yield Figure(f"{name}: D packets late at the hosts", 100 * figures["D.late"], "%", most=0.1)
-    yield Figure(f"{name}: processor", sum(run["health"]["cpu"].values()), "cores")
-    yield Figure(f"{name}: peak memory in all", peak_mb, "MB", MEMORY_GOALS_MB[name])
-    yield Figure(f"{name}: time beyond the traffic's own", elapsed_s - traffic_s, "s")
+    yield Metric(f"{name}: longest D wait, at the hosts", 1e3 * metrics["D.wait_max"], "ms")
+    yield Metric(f"{name}: D packets late at the hosts", 100 * metrics["D.late"], "%", most=0.1)
+    yield Metric(f"{name}: processor", sum(run["health"]["cpu"].values()), "cores")
+    yield Metric(f"{name}: peak memory in all", peak_mb, "MB", MEMORY_GOALS_MB[name])
+    yield Metric(f"{name}: time beyond the traffic's own", elapsed_s - traffic_s, "s")
 
 
 if __name__ == "__main__":
-    present(lambda: (figure for name in sys.argv[1:] or MEMORY_GOALS_MB for figure in _case(name)))
+    present(lambda: (metric for name in sys.argv[1:] or MEMORY_GOALS_MB for metric in _case(name)))

@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench.figures import Figure, growth, present
+from bench.metrics import Metric, growth, present
 from rdlab.network.process import python
 from rdlab.network.programs import BMV2
 
@@ -41,18 +41,18 @@ def _chain(scratch: Path, length: int) -> Path:
     return path
 
 
-def figures() -> Iterator[Figure]:
+def metrics() -> Iterator[Metric]:
     with tempfile.TemporaryDirectory() as directory:
         scratch = Path(directory)
         for target in ["embedded", *["bmv2"] * bool(shutil.which(BMV2))]:
             cycles = [_cycle("dumbbell", target, scratch) for _ in range(REPEATS)]
             up_s, exec_s, down_s = map(statistics.median, zip(*cycles, strict=True))
-            yield Figure(f"{target} dumbbell: rdlab up", up_s, "s")
-            yield Figure(f"{target} dumbbell: rdlab exec", exec_s, "s")
-            yield Figure(f"{target} dumbbell: rdlab up and down", up_s + down_s, "s", most=3)
+            yield Metric(f"{target} dumbbell: rdlab up", up_s, "s")
+            yield Metric(f"{target} dumbbell: rdlab exec", exec_s, "s")
+            yield Metric(f"{target} dumbbell: rdlab up and down", up_s + down_s, "s", most=3)
         times_s = (sum(_cycle(_chain(scratch, n), "embedded", scratch)[::2]) for n in (1, 10))
         yield from growth("one embedded switch: rdlab up and down", times_s, "s")
 
 
 if __name__ == "__main__":
-    present(figures)
+    present(metrics)

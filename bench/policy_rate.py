@@ -1,12 +1,12 @@
 """What a frame costs the embedded switch under each policy: `python -m bench.policy_rate`.
 
-The sender cannot outrun the switch, so the figure is the switch's processor time at a fixed rate.
+The sender cannot outrun the switch, so the metric is the switch's processor time at a fixed rate.
 """
 
 import struct
 from collections.abc import Iterator
 
-from bench.figures import Figure, present
+from bench.metrics import Metric, present
 from bench.rig import FLOWS, forwarding, trial, udp_frame
 from rdctl.policies import POLICIES
 from rdlab.network.scheduling import cpu_s
@@ -29,7 +29,7 @@ def _frame(policy: str | None, flow: int) -> bytes:
     return bytes(frame)
 
 
-def figures() -> Iterator[Figure]:
+def metrics() -> Iterator[Metric]:
     for policy in (None, *POLICIES):
         frames = [_frame(policy, flow) for flow in range(FLOWS)]
         with forwarding("embedded", policy) as (source, pid):
@@ -37,11 +37,11 @@ def figures() -> Iterator[Figure]:
             sent, passed = trial(source, frames, FRAMES_PER_S)
             used_s = cpu_s(pid) - before_s
         name = policy or "unmanaged"
-        yield Figure(f"{name}: processor time a frame", 1e6 * used_s / sent, "us")
-        yield Figure(
+        yield Metric(f"{name}: processor time a frame", 1e6 * used_s / sent, "us")
+        yield Metric(
             f"{name}: lost at {FRAMES_PER_S:,} frames a second", 100 - 100 * passed / sent, "%"
         )
 
 
 if __name__ == "__main__":
-    present(figures)
+    present(metrics)

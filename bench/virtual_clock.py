@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from bench.figures import Figure, present
+from bench.metrics import Metric, present
 from rdcommon.errors import UserError
 from rdlab.virtual import guest
 
@@ -97,7 +97,7 @@ def _slope(lab: Lab, arguments: Sequence[str], short_s: int, long_s: int) -> tup
     return 1e6 * (second_s - first_s) / (second - first), (second_s - first_s) / (long_s - short_s)
 
 
-def figures() -> Iterator[Figure]:
+def metrics() -> Iterator[Metric]:
     with tempfile.TemporaryDirectory() as scratch:
         labs = _unchanged(Path(scratch, "unchanged")), _today
         (shortest := Path(scratch, "shortest.yaml")).write_text(SHORTEST)
@@ -110,17 +110,17 @@ def figures() -> Iterator[Figure]:
             ("the first run", firsts_s),
             ("each further run", furthers_s),
         ):
-            yield Figure(f"{what} of one idle second: unchanged", before_s, "s")
-            yield Figure("  --clock virtual", now_s, "s", most=round(before_s / 2, 2))
+            yield Metric(f"{what} of one idle second: unchanged", before_s, "s")
+            yield Metric("  --clock virtual", now_s, "s", most=round(before_s / 2, 2))
         for name, load in LOADS.items():
             (before_us, _), (now_us, pace) = (_slope(lab, *load) for lab in labs)
-            yield Figure(f"{name}, a packet: unchanged", before_us, "us")
-            yield Figure("  --clock virtual", now_us, "us", most=round(before_us / 2, 2))
-            yield Figure("  a simulated second", pace, "s", most=1 if "thesis" in name else None)
+            yield Metric(f"{name}, a packet: unchanged", before_us, "us")
+            yield Metric("  --clock virtual", now_us, "us", most=round(before_us / 2, 2))
+            yield Metric("  a simulated second", pace, "s", most=1 if "thesis" in name else None)
 
 
 if __name__ == "__main__":
     # A guest finds a function by its module's name, which here would be __main__.
     from bench import virtual_clock
 
-    present(virtual_clock.figures)
+    present(virtual_clock.metrics)

@@ -99,7 +99,7 @@ class Campaign:
         """Holds the folder. Whatever fails within it, the same command repeats no run."""
         with folder.locked(self._out):
             try:
-                self._recall(fresh, redo_invalid)
+                self._load_stored_runs(fresh, redo_invalid)
                 yield
             except BaseException as error:
                 # pydantic wraps whatever is raised in a serialiser, a Ctrl-C too.
@@ -108,12 +108,12 @@ class Campaign:
                 self._console.print("rdlab: interrupted; the same command resumes")
                 raise KeyboardInterrupt from None
             if len(self.runs) == len(self.jobs):
-                self._forget()
+                self._delete_stored_runs()
 
-    def _recall(self, fresh: bool, redo_invalid: bool) -> None:
+    def _load_stored_runs(self, fresh: bool, redo_invalid: bool) -> None:
         """Takes up the runs of an unfinished call, or with `redo_invalid` all that are valid."""
         if fresh:
-            self._forget()
+            self._delete_stored_runs()
         known = []
         if redo_invalid and not fresh and (self._out / RESULTS).exists():
             known = results.read(self._out / RESULTS)["runs"]
@@ -201,7 +201,7 @@ class Campaign:
         folder.publish(self._out, document, self._console.print)
         return document
 
-    def _forget(self) -> None:
+    def _delete_stored_runs(self) -> None:
         """Leaves alone the stored runs of cases that this call did not choose."""
         for job in self.jobs:
             self._stored(job.key).unlink(missing_ok=True)

@@ -40,7 +40,7 @@ def _groups(cases: Sequence[Case]) -> Iterator[tuple[str, Group]]:
 
 
 def _kernel_controls(cases: Sequence[Case]) -> set[str]:
-    groups = (group for _, group in _groups(cases) if not controls.is_ours(group))
+    groups = (group for _, group in _groups(cases) if not controls.is_rdhost_control(group))
     return {name for group in groups if (name := controls.tcp(group).cc)}
 
 
@@ -83,7 +83,7 @@ class RealClock(Clock):
             programs.require_peer(name)
         for name, group in _groups(cases):
             rewrites = controls.tcp(group).codepoint == ECT1
-            if rewrites and not programs.kernel_takes(*qdiscs.ect1("lo", [range(1, 2)])):
+            if rewrites and not programs.kernel_accepts(*qdiscs.ect1("lo", [range(1, 2)])):
                 raise UserError(
                     f"{name} is TCP with ECT(1), which needs the modules act_pedit and act_csum; "
                     "load them, or use --clock virtual"
@@ -102,8 +102,12 @@ class VirtualClock(Clock):
 
     def require(self, cases: Sequence[Case]) -> None:
         for name, group in _groups(cases):
-            if controls.is_ours(group) or controls.markers(group):
-                what = controls.tcp(group).cc if controls.is_ours(group) else "flag_slow_start"
+            if controls.is_rdhost_control(group) or controls.markers(group):
+                what = (
+                    controls.tcp(group).cc
+                    if controls.is_rdhost_control(group)
+                    else "flag_slow_start"
+                )
                 raise UserError(
                     f"{name} uses {what}, which is eBPF, and the virtual clock's kernel runs "
                     "none; use --clock real"

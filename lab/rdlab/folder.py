@@ -67,6 +67,6 @@ def _set_aside(out: Path, document: Json) -> Path | None:
             shutil.copyfile(file, folder / file.name)
     except OSError as error:
         raise UserError(
-            f"cannot set aside {path}: {error.strerror}; mend that, and repeat the command"
+            f"cannot set aside {path}: {error.strerror}; fix that, and repeat the command"
         ) from None
     return folder

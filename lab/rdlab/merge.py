@@ -13,9 +13,9 @@ def _runs(documents: Mapping[Path, Json]) -> list[Json]:
     runs: dict[tuple[str, str, int], Json] = {}
     for path, document in documents.items():
         for run in document["runs"]:
-            kept = runs.setdefault(place := (run["case"], run["policy"], run["seed"]), run)
+            kept = runs.setdefault(run_id := (run["case"], run["policy"], run["seed"]), run)
             if kept["faults"] and not run["faults"]:
-                runs[place] = run
+                runs[run_id] = run
             if results.clock_of(run) != results.clock_of(next(iter(runs.values()))):
                 raise UserError(f"{path} was run on another clock; report each clock by itself")
     return list(runs.values())
@@ -51,15 +51,15 @@ def merge(paths: Sequence[Path]) -> Json:
                 f"{first['experiment']}; give the folders of one experiment"
             )
     plan = _cases(documents)
-    places = [
+    planned = [
         (case["name"], policy, seed)
         for case in plan
         for seed in case["seeds"]
         for policy in case["policies"]
     ]
-    order = {place: number for number, place in enumerate(places)}
+    order = {run_id: number for number, run_id in enumerate(planned)}
     runs = sorted(_runs(documents), key=lambda r: order[r["case"], r["policy"], r["seed"]])
-    merged = results.assemble(first["experiment"], first["description"], plan, runs, len(places))
+    merged = results.assemble(first["experiment"], first["description"], plan, runs, len(planned))
     machines = [
         machine for d in documents.values() for machine in d.get("machines", [d["machine"]])
     ]

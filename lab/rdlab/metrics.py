@@ -1,4 +1,4 @@
-"""The figures that a run yields: their names, units and spellings."""
+"""The metrics that a run yields: their names, units and spellings."""
 
 from typing import Literal, NamedTuple, Self
 
@@ -53,8 +53,8 @@ class Name(NamedTuple):
     window: str
 
     @classmethod
-    def parse(cls, figure: str) -> Self:
-        path, _, window = figure.partition("@")
+    def parse(cls, text: str) -> Self:
+        path, _, window = text.partition("@")
         *owners, metric = path.split(".")
         link = owners.pop(0) if owners and ">" in owners[0] else ""
         return cls(link, ".".join(owners), metric, window)
@@ -64,9 +64,9 @@ class Name(NamedTuple):
         return f"{path}@{self.window}" if self.window else path
 
 
-def unit(figure: str) -> Unit:
-    """The unit of a figure such as `ratio` or `voice.loss`."""
-    return UNITS[Name.parse(figure).metric]
+def unit(metric: str) -> Unit:
+    """The unit of a metric such as `ratio` or `voice.loss`."""
+    return UNITS[Name.parse(metric).metric]
 
 
 def parse(value: object, kind: Unit) -> float:
@@ -75,7 +75,7 @@ def parse(value: object, kind: Unit) -> float:
     return parse_duration(value, allow_zero=True) if kind == "s" else parse_number(value)
 
 
-def spell(value: float | None, kind: Unit) -> str:
+def format_value(value: float | None, kind: Unit) -> str:
     if value is None:
         return "-"
     if kind == "bit/s":

@@ -1,4 +1,4 @@
-"""results.json: every run, each figure's mean and spread over the seeds, and the goals."""
+"""results.json: every run, each metric's mean and spread over the seeds, and the goals."""
 
 import json
 import math
@@ -14,7 +14,7 @@ from typing import Any
 
 from rdcommon.errors import UserError
 from rdlab import metrics
-from rdlab.experiment.goals import judge
+from rdlab.experiment.goals import evaluate
 
 FORMAT_VERSION = 1
 RESULTS, REPORT = "results.json", "report.html"
@@ -46,7 +46,7 @@ def write(path: Path, text: str) -> None:
         draft.replace(path)
     except OSError as error:
         raise UserError(
-            f"cannot write {path}: {error.strerror}; mend that, and repeat the command"
+            f"cannot write {path}: {error.strerror}; fix that, and repeat the command"
         ) from None
     finally:
         with suppress(OSError):
@@ -146,7 +146,7 @@ def assemble(
         {
             **{key: case[key] for key in ("name", "family", "point", "description", "settings")},
             "policies": plain(summaries[case["name"]]),
-            "goals": plain(judge(case, summaries)),
+            "goals": plain(evaluate(case, summaries)),
         }
         for case in plan
         if case["name"] in summaries

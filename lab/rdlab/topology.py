@@ -72,7 +72,7 @@ class Topology(Section):
         nodes = [*self.hosts, *self.switches]
         for name in nodes:
             if nodes.count(name) > 1:
-                raise LocatedError(self._place(name), f"two nodes are named {name}; rename one")
+                raise LocatedError(self._location(name), f"two nodes are named {name}; rename one")
         islands = {name: number for number, name in enumerate(nodes)}
         for index, link in enumerate(self.links):
             if fault := self._fault(link, islands):
@@ -82,16 +82,16 @@ class Topology(Section):
         for name in nodes:
             if islands[name] != islands[self.switches[0]]:
                 raise LocatedError(
-                    self._place(name), f"{name} cannot reach {self.switches[0]}; add a link"
+                    self._location(name), f"{name} cannot reach {self.switches[0]}; add a link"
                 )
             ports, most = len(self.hops[name]), 1 if name in self.hosts else MAX_PORTS
             if ports > most:
                 raise LocatedError(
-                    self._place(name), f"{name} has {ports} links; it may have at most {most}"
+                    self._location(name), f"{name} has {ports} links; it may have at most {most}"
                 )
         return self
 
-    def _place(self, name: str) -> tuple[str, int]:
+    def _location(self, name: str) -> tuple[str, int]:
         key, names = ("hosts", self.hosts) if name in self.hosts else ("switches", self.switches)
         return key, names.index(name)
 

@@ -30,7 +30,7 @@ def locate(name: str | Path, beside: Path = Path()) -> Path:
 
 
 def _label(value: object) -> str:
-    # Labels become parts of namespace and figure names, in which a dot separates.
+    # Labels become parts of namespace and metric names, in which a dot separates.
     if type(value) in (str, int) and re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}", str(value)):
         return str(value)
     raise ValueError(f"{quoted(value)} cannot be a name; use up to 40 letters, digits, - and _")
@@ -83,12 +83,12 @@ def _buffer(value: Any) -> float | Size:
         ) from None
 
 
-def _spell_buffer(value: float | Size) -> str:
+def _format_buffer(value: float | Size) -> str:
     return f"{value.count:.12g} {value.unit}" if isinstance(value, Size) else format_duration(value)
 
 
 Buffer = Annotated[
-    float | Size, PlainValidator(_buffer), PlainSerializer(_spell_buffer, when_used="json")
+    float | Size, PlainValidator(_buffer), PlainSerializer(_format_buffer, when_used="json")
 ]
 LinkDelay = Annotated[Delay, AfterValidator(_link_delay)]
 Version = Annotated[Literal[1], BeforeValidator(lambda value: 1 if value == "1" else value)]

@@ -22,14 +22,14 @@ POLL_S = 0.01
 _CONTEXT, _REQUEST, _PROGRESS, _REPLY = "context", "request", "progress", "reply"
 
 
-def _leave(path: Path, value: object) -> None:
+def _write_message(path: Path, value: object) -> None:
     """The other side finds the file whole or not at all."""
     draft = path.with_suffix(".new")
     draft.write_bytes(pickle.dumps(value))
     draft.replace(path)
 
 
-def _take(path: Path) -> Any:
+def _take_message(path: Path) -> Any:
     data = path.read_bytes()
     path.unlink()
     return pickle.loads(data)
@@ -44,7 +44,7 @@ class Worker:
     def __init__(self, folder: Path) -> None:
         """The empty folder is the working directory of the functions."""
         self.folder, self.log = folder, folder / "worker.log"
-        _leave(folder / _CONTEXT, ([*map(os.path.abspath, sys.path)], dict(os.environ)))
+        _write_message(folder / _CONTEXT, ([*map(os.path.abspath, sys.path)], dict(os.environ)))
         with self.log.open("ab") as log:
             self._child = subprocess.Popen(
                 ["setpriv", "--pdeathsig", self.stop_signal.name, *self.command()],
@@ -61,7 +61,7 @@ class Worker:
     def submit(self, function: Callable[..., Any], *arguments: object) -> None:
         """The function must be importable, and the result of the last one must have been taken."""
         (self.folder / _PROGRESS).unlink(missing_ok=True)
-        _leave(self.folder / _REQUEST, (function, arguments))
+        _write_message(self.folder / _REQUEST, (function, arguments))
 
     @property
     def busy(self) -> bool:
@@ -79,7 +79,7 @@ class Worker:
         while self.busy:
             time.sleep(POLL_S)
         try:
-            value = _take(self.folder / _REPLY)
+            value = _take_message(self.folder / _REPLY)
         except FileNotFoundError:
             lines = self.log.read_text(errors="replace").strip().splitlines()
             cause = self.cause(lines or [f"exit status {self._child.returncode}"])
@@ -109,7 +109,7 @@ def report_progress(value: float) -> None:
 
 def take_context() -> None:
     """Gives this process the caller's import path and environment."""
-    sys.path[:], environment = _take(Path(_CONTEXT))
+    sys.path[:], environment = _take_message(Path(_CONTEXT))
     os.environ.update(environment)
 
 
@@ -119,13 +119,13 @@ def serve() -> NoReturn:
         while not Path(_REQUEST).exists():
             time.sleep(POLL_S)
         try:
-            function, arguments = _take(Path(_REQUEST))
+            function, arguments = _take_message(Path(_REQUEST))
             value = function(*arguments)
         except (UserError, OSError) as error:
             value = UserError(str(error))
         except Exception:
             value = RuntimeError(traceback.format_exc())
-        _leave(Path(_REPLY), value)
+        _write_message(Path(_REPLY), value)
 
 
 if __name__ == "__main__":

@@ -7,8 +7,8 @@ import numpy as np
 from rdlab import results
 from rdlab.experiment import expand
 from rdlab.experiment.flows import FIRST_PORT, Traffic
+from rdlab.measure.analysis import Analysis
 from rdlab.measure.capture import MARKED, OUTGOING, PACKET
-from rdlab.measure.figures import Analysis
 from rdlab.measure.tally import Tally
 from rdlab.measure.timeline import Timeline
 

@@ -1,4 +1,4 @@
-"""Figures from packets whose rates, waits and losses are known."""
+"""Metrics from packets whose rates, waits and losses are known."""
 
 import math
 
@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 
 from rdlab.experiment.flows import FIRST_PORT, Traffic
 from rdlab.measure.capture import OUTGOING
-from rdlab.measure.link_figures import overall_ratio
+from rdlab.measure.link_metrics import overall_ratio
 from rdlab.measure.mos import mos
+from rdlab.measure.switch_counters import SwitchCounters
 from rdlab.measure.tally import Tally
 from rdlab.measure.timeline import Timeline
 from rdlab.measure.validity import Health
-from rdlab.measure.witness import Witness
 from tests.lab.synthetic import BASE, FIXED_S, analyse, cases, packets, steady
 
 
@@ -30,30 +30,30 @@ def case(tmp_path_factory):
 def test_rates_are_frame_bits_per_flow(tmp_path):
     [case] = cases(tmp_path, overrides={"r.count": 2})
     flows = packets(0, steady(1200)), packets(1, steady(400)), packets(2, steady(400))
-    figures = analyse(case, *flows)["figures"]
-    assert (figures["R.rate"], figures["d.rate"]) == (near(6.4e6), near(3.2e6))
-    assert figures["ratio"] == near(2)
-    assert figures["utilisation"] == near(0.8)
-    assert figures["r.fairness"] == near(0.8)
+    metrics = analyse(case, *flows)["figures"]
+    assert (metrics["R.rate"], metrics["d.rate"]) == (near(6.4e6), near(3.2e6))
+    assert metrics["ratio"] == near(2)
+    assert metrics["utilisation"] == near(0.8)
+    assert metrics["r.fairness"] == near(0.8)
 
 
 def test_a_wait_excludes_the_flows_own_propagation_and_sending_time(tmp_path):
     [case] = cases(tmp_path, overrides={"d.rtt": "200ms"})
     waits_s = np.tile(np.arange(1, 201) * 1e-4, 20)
     delayed = packets(1, steady(200), waits_s, fixed_s=FIXED_S + 0.080)
-    figures = analyse(case, packets(0, steady(10), 0.3), delayed)["figures"]
-    assert figures["r.wait_p50"] == near(0.3)
-    assert [figures[f"d.wait_{name}"] for name in ("p50", "p99", "max")] == near(
+    metrics = analyse(case, packets(0, steady(10), 0.3), delayed)["figures"]
+    assert metrics["r.wait_p50"] == near(0.3)
+    assert [metrics[f"d.wait_{name}"] for name in ("p50", "p99", "max")] == near(
         [0.010, 0.0198, 0.020]
     )
-    assert figures["d.late"] == pytest.approx(0.45, abs=0.006)
+    assert metrics["d.late"] == pytest.approx(0.45, abs=0.006)
 
 
 def test_losses_and_marks_count_only_after_the_warmup(case):
     times, numbers = steady(100), np.arange(2000)
     flow = packets(1, times, lost=(times < 2) | (numbers % 10 == 0), marked=numbers % 10 < 4)
-    figures = analyse(case, flow)["figures"]
-    assert (figures["d.loss"], figures["d.marked"]) == (near(0.1), near(1 / 3))
+    metrics = analyse(case, flow)["figures"]
+    assert (metrics["d.loss"], metrics["d.marked"]) == (near(0.1), near(1 / 3))
 
 
 def test_a_packet_still_queued_at_the_end_is_not_lost(case):
@@ -79,9 +79,9 @@ def test_hosts_may_be_read_in_any_order(case, seed):
 def test_light_flows_use_the_link_but_stay_out_of_the_ratio(tmp_path):
     [case] = cases(tmp_path, "  v: {kind: voice, class: D, from: h2, to: h4}\n")
     flows = packets(0, steady(1000)), packets(1, steady(500)), packets(2, steady(50))
-    figures = analyse(case, *flows)["figures"]
-    assert (figures["ratio"], figures["utilisation"]) == (near(2), near(0.62))
-    assert figures["v.mos"] == near(mos(0.020, 0))
+    metrics = analyse(case, *flows)["figures"]
+    assert (metrics["ratio"], metrics["utilisation"]) == (near(2), near(0.62))
+    assert metrics["v.mos"] == near(mos(0.020, 0))
 
 
 def test_acknowledgements_of_reverse_traffic_use_the_link(tmp_path):
@@ -127,8 +127,8 @@ def test_a_starved_class_is_an_error_and_not_a_gap(case):
 
 def test_a_lower_d_has_one_period_to_take_hold(tmp_path):
     [case] = cases(tmp_path, "changes: [{at: 10s, d: 2ms}]\n")
-    figures = analyse(case, packets(1, steady(100), wait_s=0.008))["figures"]
-    assert figures["d.late"] == near(9.6 / 18)
+    metrics = analyse(case, packets(1, steady(100), wait_s=0.008))["figures"]
+    assert metrics["d.late"] == near(9.6 / 18)
 
 
 def test_web_transfers_report_completion_and_those_that_never_finish(tmp_path):
@@ -138,26 +138,26 @@ def test_web_transfers_report_completion_and_those_that_never_finish(tmp_path):
     starts = [start for start in Traffic(case, 1).transfers["w"] if start >= 2]
     done = [(FIRST_PORT + 2, start, 0.25, 1000) for start in starts[3:]]
     done.append((FIRST_PORT + 2, 1.0, 9.0, 1000))
-    figures = analyse(case, packets(2, steady(10)), completions=done)["figures"]
-    assert (figures["w.completion_p99"], figures["w.unfinished"]) == (0.25, near(3 / len(starts)))
+    metrics = analyse(case, packets(2, steady(10)), completions=done)["figures"]
+    assert (metrics["w.completion_p99"], metrics["w.unfinished"]) == (0.25, near(3 / len(starts)))
 
 
 def test_goodput_is_the_mean_over_transfers_and_not_over_bytes(tmp_path):
     [case] = cases(tmp_path, "  w: {kind: web, cc: reno, per_second: 1, from: h1, to: h3}")
     done = [(FIRST_PORT + 2, 5.0, 0.1, 1000), (FIRST_PORT + 2, 6.0, 10.0, 900_000)]
-    figures = analyse(case, packets(2, steady(10)), completions=done)["figures"]
-    assert (figures["w.goodput"], figures["w.completion_mean"]) == (near(400e3), near(5.05))
+    metrics = analyse(case, packets(2, steady(10)), completions=done)["figures"]
+    assert (metrics["w.goodput"], metrics["w.completion_mean"]) == (near(400e3), near(5.05))
 
 
-def test_each_window_has_figures_of_its_own(tmp_path):
+def test_each_window_has_metrics_of_its_own(tmp_path):
     text = "windows: {early: [0s, 10s], late: [10s, 20s], across: [5s, 15s]}"
     [case] = cases(tmp_path, text, overrides={"d.profile": "1.6Mbit"})
     slow, fast = steady(100, 0, 10), steady(300, 10, 20)
     flows = packets(0, steady(300)), packets(1, slow, 0.004), packets(1, fast, 0.001)
-    figures = analyse(case, *flows)["figures"]
+    metrics = analyse(case, *flows)["figures"]
 
-    def by_window(figure):
-        return [figures[f"{figure}@{name}"] for name in case.scenario.windows]
+    def by_window(metric):
+        return [metrics[f"{metric}@{name}"] for name in case.scenario.windows]
 
     assert by_window("d.rate") == near([0.8e6, 2.4e6, 1.6e6])
     assert by_window("d.of_target") == near([0.5, 1.5, 1])
@@ -227,14 +227,14 @@ def test_the_overall_ratio_weighs_phases_by_their_length_not_their_flows():
     assert overall_ratio(phases) == pytest.approx(4)
 
 
-def test_the_switchs_word_ends_with_its_totals_however_long_the_run(tmp_path):
-    hop, witness = next(cases(tmp_path)[0].topology.managed_hops()), Witness()
+def test_the_switchs_counters_end_with_their_totals_however_long_the_run(tmp_path):
+    hop, counters = next(cases(tmp_path)[0].topology.managed_hops()), SwitchCounters()
     for number in range(999):
         status = dict.fromkeys(("flows", "greedy_flows", "service_rate_bps", "limit_bytes"), 1)
         status |= {"marks": number, "drops": {}, "wait_ms": None}
         link = {"switch": hop.sender, "port": hop.port, "classes": dict.fromkeys("RD", status)}
-        witness.add(number, {"links": [link]})
-    marks = witness.series(hop)["D"]["marks"]
+        counters.add(number, {"links": [link]})
+    marks = counters.series(hop)["D"]["marks"]
     assert (len(marks), marks[-1]) == (250, 998)
 
 
@@ -262,5 +262,5 @@ def test_flows_that_share_a_five_tuple_are_measured_apart(tmp_path):
     [case] = cases(tmp_path, text + "  a: {kind: voice, class: D, from: h2, to: h4}\n")
     audio, video = packets(2, steady(50)), packets(2, steady(100), lost=np.arange(2000) % 4 == 0)
     video["lane"] = 1
-    figures = analyse(case, audio, video)["figures"]
-    assert (figures["a.loss"], figures["v.loss"]) == (0, near(0.25))
+    metrics = analyse(case, audio, video)["figures"]
+    assert (metrics["a.loss"], metrics["v.loss"]) == (0, near(0.25))

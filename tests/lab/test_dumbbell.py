@@ -1,4 +1,4 @@
-"""The dumbbell under iperf3, a witness that shares no code with the lab's own measurement."""
+"""The dumbbell, measured with iperf3, which shares no code with the lab's own measurement."""
 
 import re
 import statistics
@@ -50,7 +50,7 @@ def replies(ping):
 def observe(target):
     seen = {}
     with dumbbell(target) as lab:
-        # With ports drawn by chance, one run in 250 has two flows of a class in one counting slot.
+        # With ports drawn at random, one run in 250 has two flows of a class in one counting slot.
         flows = ("-C", "reno", "-P", 8, "--cport", 20000)
         r = Iperf(lab, "h1", "h3", *flows, seconds=SECONDS)
         d = Iperf(lab, "h2", "h4", *flows, "--dscp", 45, seconds=SECONDS)

@@ -111,7 +111,7 @@ def test_a_topology_is_found_beside_the_experiment_or_written_in_it(tmp_path):
         ("warmup: 2s", "sweep: {d: [5]}", r":3: .*no unit"),
         ("warmup: 2s", f"sweep: {{k: {[1] * 40}, mtu: {[900] * 40}}}", r":3: .*thin the sweep"),
         ("warmup: 2s", "goals: [{figure: d.wait_p99, at_most: 2.5}]", r":3: .*no unit"),
-        ("warmup: 2s", "goals: [{figure: d.delay}]", r":3: .*no figure 'd.delay'"),
+        ("warmup: 2s", "goals: [{figure: d.delay}]", r":3: .*no metric 'd.delay'"),
         ("warmup: 2s", "goals: [{figure: voice.loss}]", r":3: .*choose from R.loss"),
         ("warmup: 2s", "goals: [{figure: ratio, relative_to: {case: x}}]", r":3: .*no case 'x'"),
         ("warmup: 2s", "goals: [{figure: loss@late}]", r":3: .*add late to `windows`"),

@@ -64,9 +64,9 @@ def test_ctrl_c_at_any_line_that_stores_a_run_leaves_only_whole_files(rdlab, tmp
     struck = set()
 
     def strike(frame, event, _):
-        place = frame.f_code, frame.f_lineno
-        if event == "line" and rdlab.ran == [1, 2] and place not in struck:
-            struck.add(place)
+        location = frame.f_code, frame.f_lineno
+        if event == "line" and rdlab.ran == [1, 2] and location not in struck:
+            struck.add(location)
             raise KeyboardInterrupt
         return strike if frame.f_code in storing else None
 

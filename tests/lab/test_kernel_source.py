@@ -42,11 +42,11 @@ class Mirror:
             archive.add(makefile, f"linux-source-{version}/Makefile")
         run("dpkg-deb", "--build", tree, deb := self.root / f"{version}.deb")
         data = deb.read_bytes()
-        place = (
+        location = (
             f"Filename: {deb.name}\nSize: {len(data)}\nSHA256: {hashlib.sha256(data).hexdigest()}\n"
         )
         meta = control.replace(f"-{version}\n", "\n", 1) + f"Depends: linux-source-{version}\n"
-        return f"{control}{place}\n{meta}{place}".encode()
+        return f"{control}{location}\n{meta}{location}".encode()
 
     def publish(self, suite, version, signer="archive", tarball="linux-source-{}.tar.xz"):
         architecture = run("dpkg", "--print-architecture", text=True).strip()

@@ -41,9 +41,9 @@ def test_it_tries_the_values_of_d_that_the_real_buffer_and_the_rate_allow(port, 
     assert (experiment["buffer"], experiment["cases"]["rd"]["sweep"]["d"]) == (buffer, ds)
 
 
-def case(k, d, **figures):
-    figures = {"utilisation": 1, "ratio_error": 0, "calls.loss": figures.pop("loss", 0)} | figures
-    summary = {"valid_runs": 1, "figures": {name: {"mean": v} for name, v in figures.items()}}
+def case(k, d, **metrics):
+    metrics = {"utilisation": 1, "ratio_error": 0, "calls.loss": metrics.pop("loss", 0)} | metrics
+    summary = {"valid_runs": 1, "figures": {name: {"mean": v} for name, v in metrics.items()}}
     return {"point": {"k": k, "d": d} if k else {}, "policies": {"rd": summary}}
 
 

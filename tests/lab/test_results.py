@@ -19,8 +19,8 @@ from rdlab.report import html, tables, terminal, verdicts
 from tests.lab.synthetic import analyse, cases, packets, planned, steady
 
 
-def run(figures, policy="rd", case="main", faults=()):
-    return {"case": case, "policy": policy, "faults": faults, "figures": figures}
+def run(metrics, policy="rd", case="main", faults=()):
+    return {"case": case, "policy": policy, "faults": faults, "figures": metrics}
 
 
 def goals(tmp_path, text, *runs):
@@ -52,7 +52,7 @@ def test_invalid_runs_stay_out_of_the_mean():
         ("{figure: d.loss, paper: 0.5%}", None),
     ],
 )
-def test_a_goal_is_met_missed_or_not_judged(tmp_path, goal, met):
+def test_a_goal_is_met_missed_or_has_no_verdict(tmp_path, goal, met):
     ours = run({"d.loss": 0.001, "r.loss": 0, "d.wait_p99": 0.002})
     theirs = run({"d.loss": 0.02, "r.loss": 0}, "droptail")
     [verdict] = goals(tmp_path, f"policies: [droptail, rd]\ngoals: [{goal}]", ours, theirs)
@@ -79,7 +79,7 @@ def test_a_goal_may_hold_at_one_point_of_a_sweep(tmp_path):
     assert (goal["value"], goal["paper_text"]) == (2, "about 2")
 
 
-def test_a_papers_row_of_figures_is_printed_with_a_column_for_each_window(tmp_path):
+def test_a_papers_row_of_values_is_printed_with_a_column_for_each_window(tmp_path):
     text = "windows: {a: [2s, 4s], b: [4s, 6s]}\ngoals: [{figure: r.rate, paper: [1Mbit, 2Mbit]}]"
     runs = [run({"r.rate@a": 9e5, "r.rate@b": 3e6})]
     [case] = results.assemble("x", "", planned(cases(tmp_path, text)), runs, 1)["cases"]

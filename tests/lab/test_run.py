@@ -1,4 +1,4 @@
-"""`rdlab run` from end to end on the real clock. test_virtual_run judges rates and waits."""
+"""`rdlab run` from end to end on the real clock. test_virtual_run checks rates and waits."""
 
 import json
 import platform
@@ -52,18 +52,18 @@ duration: 1.6s
 warmup: 0.6s
 buffer: 50ms
 traffic:
-  flood: {kind: udp, class: R, rate: 40Mbit, from: h1, to: h3, ramp: 0s}
+  unresponsive: {kind: udp, class: R, rate: 40Mbit, from: h1, to: h3, ramp: 0s}
 """
 
 
 def test_every_kind_of_traffic_is_sent_and_measured(tmp_path):
     [run], output = finish(tmp_path, start(tmp_path, MIXED))
-    figures = run["figures"]
+    metrics = run["figures"]
     assert (run["clock"], run["kernel"]) == ("real", platform.release())
     assert run["groups"]["voice"]["delivered_packets"] > 0
-    assert figures["d.marked@whole"] > 0 == figures["r.marked@whole"]
-    assert figures["web.completion_p50@whole"] >= 0.08
-    assert 0.1 < figures["utilisation@whole"] < 1.1
+    assert metrics["d.marked@whole"] > 0 == metrics["r.marked@whole"]
+    assert metrics["web.completion_p50@whole"] >= 0.08
+    assert 0.1 < metrics["utilisation@whole"] < 1.1
     assert [phase["k"] for phase in run["links"]["s1>s2"]["phases"]] == [2, 3]
     assert max(run["switch_word"]["s2>s1"]["D"]["flows"]) >= 10
     assert "k = 2 → 3 held?" in output
@@ -72,15 +72,15 @@ def test_every_kind_of_traffic_is_sent_and_measured(tmp_path):
 
 def test_rdhosts_senders_run_across_lossy_links_and_leave_nothing_loaded(tmp_path):
     [run], _ = finish(tmp_path, start(tmp_path, HOSTS, "--no-report"))
-    figures = run["figures"]
+    metrics = run["figures"]
     # More than an unanswered sender would manage. MCP's starts at 80 kbit/s.
     assert run["groups"]["vegas"]["delivered_packets"] > 20
-    assert figures["web.goodput"] > 0
-    assert figures["mcp.rate"] > 90e3
+    assert metrics["web.goodput"] > 0
+    assert metrics["mcp.rate"] > 90e3
     assert set(run["links"]) == {"s1>k", "s1>s2", "s2>s1"}
     # Only the way back loses packets, and 30% of them.
-    assert 0.1 < figures["lossy.loss"] < 0.8
-    assert figures["clean.loss"] < figures["lossy.loss"]
+    assert 0.1 < metrics["lossy.loss"] < 0.8
+    assert metrics["clean.loss"] < metrics["lossy.loss"]
     assert not [c for c in controls.loaded() if c.settings.get("beta") == "987"]
 
 
@@ -99,7 +99,7 @@ def test_an_interrupted_experiment_resumes(tmp_path):
 
 
 def test_a_load_beyond_the_machine_is_marked_invalid(tmp_path):
-    options = ("--set", "rate=100Gbit", "--set", "flood.rate=50Gbit", "--no-report")
+    options = ("--set", "rate=100Gbit", "--set", "unresponsive.rate=50Gbit", "--no-report")
     process = start(tmp_path, STREAM, *options)
     [run], output = finish(tmp_path, process)
     assert run["faults"]
@@ -117,8 +117,8 @@ def test_an_unknown_congestion_control_is_refused_before_anything_runs(tmp_path)
 @pytest.mark.parametrize("peer", PEERS)
 def test_a_peer_runs_if_this_kernel_has_it_and_is_refused_by_name_if_not(tmp_path, peer):
     process = start(tmp_path, STREAM, "--policy", peer, "--no-report")
-    if programs.kernel_takes(f"qdisc add dev lo root {peer}"):
+    if programs.kernel_accepts(f"qdisc add dev lo root {peer}"):
         [run], _ = finish(tmp_path, process)
-        assert run["groups"]["flood"]["delivered_packets"] > 0
+        assert run["groups"]["unresponsive"]["delivered_packets"] > 0
     else:
         assert process.communicate()[0].startswith(f"rdlab: this kernel has no {peer}; ")

@@ -20,7 +20,7 @@ warmup: 0.6s
 buffer: 50ms
 reverse_rate: 5Mbit
 traffic:
-  flood: {kind: udp, rate: 40Mbit, from: h1, to: h3, ramp: 0s}
+  forward: {kind: udp, rate: 40Mbit, from: h1, to: h3, ramp: 0s}
   back: {kind: udp, rate: 10Mbit, from: h4, to: h2, ramp: 0s, ipv6: true}
 """
 IDLE = """\
@@ -84,7 +84,7 @@ traffic:
 def test_a_full_queue_measures_as_it_must_at_each_directions_own_rate(tmp_path):
     [run] = virtual_runs(tmp_path, FULL_QUEUE)
     assert (run["clock"], run["kernel"]) == ("virtual", f"{kernel.obtain().version}-rdlab")
-    for group, rate_bps in (("flood", 20e6), ("back", 5e6)):
+    for group, rate_bps in (("forward", 20e6), ("back", 5e6)):
         assert run["figures"][f"{group}.rate"] == pytest.approx(rate_bps, rel=0.01)
         assert run["figures"][f"{group}.loss"] == pytest.approx(0.5, abs=0.01)
         # The queue holds whole frames, and one of them may be nearly sent.
@@ -118,12 +118,12 @@ def test_every_link_delays_both_ways(target):
 
 def test_todays_traffic_is_sent_as_asked_and_video_adapts(tmp_path):
     roomy, tight = virtual_runs(tmp_path, TODAY)
-    figures = roomy["figures"]
-    assert figures["audio.rate"] == pytest.approx((220 + 14) * 8 / 0.020, rel=0.01)
-    assert figures["video.rate"] == pytest.approx(2e6, rel=0.05)
-    assert figures["hopping.rate"] == pytest.approx(400e3, rel=0.02)
-    assert figures["loss"] == 0
-    assert figures["web.completion_p50"] == pytest.approx(0.080, rel=0.02)
+    metrics = roomy["figures"]
+    assert metrics["audio.rate"] == pytest.approx((220 + 14) * 8 / 0.020, rel=0.01)
+    assert metrics["video.rate"] == pytest.approx(2e6, rel=0.05)
+    assert metrics["hopping.rate"] == pytest.approx(400e3, rel=0.02)
+    assert metrics["loss"] == 0
+    assert metrics["web.completion_p50"] == pytest.approx(0.080, rel=0.02)
     # The switch sees two 5-tuples in D, and a new flow in each of R's datagrams.
     counted = roomy["switch_word"]["s1>s2"]
     assert max(counted["D"]["flows"]) == pytest.approx(2, abs=0.1)
@@ -138,19 +138,19 @@ def test_each_peer_fills_the_link_and_keeps_a_call_ahead_of_the_downloads(tmp_pa
     options = ("--target", target, "--set", "rate=10Mbit", *policies)
     fifo, *peers = (run["figures"] for run in virtual_runs(tmp_path, PEERED, *options))
     assert fifo["voice.wait_p50"] > 0.050
-    for figures in peers:
-        assert 0.85 < figures["utilisation"] < 1.005
-        assert figures["voice.loss"] == 0
-        assert figures["voice.wait_p99"] < 0.003
-        assert figures["bulk.wait_p50"] < 0.025
+    for metrics in peers:
+        assert 0.85 < metrics["utilisation"] < 1.005
+        assert metrics["voice.loss"] == 0
+        assert metrics["voice.wait_p99"] < 0.003
+        assert metrics["bulk.wait_p50"] < 0.025
 
 
 def test_scalable_senders_use_ect1_and_so_dualpi2s_short_queue(tmp_path):
     [run] = virtual_runs(tmp_path, MARKED)
-    figures = run["figures"]
+    metrics = run["figures"]
     for group in ("scalable", "scalable6"):
-        assert figures[f"{group}.wait_p50"] < 0.002 < figures["classic.wait_mean"]
-        assert figures[f"{group}.marked"] > 3 * figures["classic.marked"] > 0
-        assert figures[f"{group}.rate"] > 2e6
-    assert figures["deaf.rate"] == pytest.approx(1e6, rel=0.02)
-    assert figures["loss"] == 0
+        assert metrics[f"{group}.wait_p50"] < 0.002 < metrics["classic.wait_mean"]
+        assert metrics[f"{group}.marked"] > 3 * metrics["classic.marked"] > 0
+        assert metrics[f"{group}.rate"] > 2e6
+    assert metrics["deaf.rate"] == pytest.approx(1e6, rel=0.02)
+    assert metrics["loss"] == 0

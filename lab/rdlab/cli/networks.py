@@ -46,7 +46,7 @@ def up(topology: str, target: "Target", policy: str | None, socket: Path | None)
     hosts = ", ".join(f"{host.name} {host.ip}" for host in network.addresses.values())
     print(f"lab {lab.name} is up on {target}: {hosts}")
     rdctl_socket = os.environ.get("RDCTL_SOCKET") or str(client.default_socket())
-    if lab.socket != rdctl_socket or len(keeper.standing()) > 1:
+    if lab.socket != rdctl_socket or len(keeper.running_labs()) > 1:
         print(f"To address it: export RDLAB={lab.name} RDCTL_SOCKET={lab.socket}")
 
 
@@ -64,7 +64,7 @@ def execute(host: str, command: tuple[str, ...], name: str | None) -> None:
     HOST may also be a switch, which selects the switches' namespace. Put -- before COMMAND.
     """
     privileges.require()
-    lab = keeper.choose(keeper.standing(), name)
+    lab = keeper.choose(keeper.running_labs(), name)
     if host not in lab.namespaces:
         raise UserError(f"there is no host {quoted(host)}; choose from {', '.join(lab.namespaces)}")
     # Python ignores SIGPIPE, and the command would inherit that.
@@ -78,7 +78,7 @@ def execute(host: str, command: tuple[str, ...], name: str | None) -> None:
 def down(name: str | None) -> None:
     """Stop the lab that is up, and remove what any dead lab left."""
     privileges.require()
-    if labs := keeper.standing():
+    if labs := keeper.running_labs():
         keeper.down(lab := keeper.choose(labs, name))
         print(f"lab {lab.name} is down")
     else:

@@ -23,7 +23,7 @@ MIN_WINDOW_S = 1.0
 NQB = 45
 
 
-def spell_point(value: Any) -> str:
+def format_point(value: Any) -> str:
     """A swept value, with a range such as [64ms, 80ms] as 64ms-80ms."""
     return "-".join(map(str, value)) if isinstance(value, list) else str(value)
 
@@ -39,7 +39,7 @@ class Case:
 
     @property
     def suffix(self) -> str:
-        values = ",".join(f"{key}={spell_point(value)}" for key, value in self.point.items())
+        values = ",".join(f"{key}={format_point(value)}" for key, value in self.point.items())
         return f"[{values}]" if values else ""
 
     @property
@@ -210,11 +210,11 @@ class Case:
 
     def _check_goal(self, goal: Goal) -> None:
         other = goal.relative_to
-        for figure in (goal.figure, *([other.figure] if other and not other.case else [])):
-            if figure and (fault := self._figure_fault(metrics.Name.parse(figure))):
-                raise LocatedError(["goals"], f"no figure {quoted(figure)}; {fault}")
+        for metric in (goal.figure, *([other.figure] if other and not other.case else [])):
+            if metric and (fault := self._metric_fault(metrics.Name.parse(metric))):
+                raise LocatedError(["goals"], f"no metric {quoted(metric)}; {fault}")
 
-    def _figure_fault(self, name: metrics.Name) -> str | None:
+    def _metric_fault(self, name: metrics.Name) -> str | None:
         scenario, of_switch = self.scenario, name.metric in metrics.OF_SWITCH
         if name.window and (of_switch or name.window not in scenario.windows):
             return "it is of the whole run" if of_switch else f"add {name.window} to `windows`"

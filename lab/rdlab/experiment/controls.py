@@ -16,7 +16,7 @@ def tcp(group: Group) -> OverTcp:
     return sender if isinstance(sender, OverTcp) else OverTcp()
 
 
-def is_ours(group: Group) -> bool:
+def is_rdhost_control(group: Group) -> bool:
     return tcp(group).cc in programs.controls()
 
 
@@ -37,7 +37,7 @@ def markers(group: Group) -> set[tuple[str, str]]:
 
 def check(group: Group) -> None:
     settings = tcp(group)
-    if not is_ours(group):
+    if not is_rdhost_control(group):
         if settings.cc_options:
             known = ", ".join(programs.controls())
             raise LocatedError(["cc_options"], f"are only for {known}, and not for {settings.cc}")

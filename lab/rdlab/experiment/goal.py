@@ -11,7 +11,7 @@ from rdlab import metrics
 from rdlab.peers import Policy
 
 Amount = Any
-"""Its unit is that of the goal's figure, so it is read once that is known."""
+"""Its unit is that of the goal's metric, so it is read once that is known."""
 
 
 def _as_list(value: Any) -> Any:
@@ -22,7 +22,7 @@ Policies = Annotated[list[Policy], BeforeValidator(_as_list)]
 
 
 class Reference(Section):
-    """Where the other figure of a quotient comes from. What is left out stays the same."""
+    """Where the other metric of a quotient comes from. What is left out stays the same."""
 
     figure: str | None = None
     policy: Policy | None = None
@@ -30,7 +30,7 @@ class Reference(Section):
 
 
 class Goal(Section):
-    """Bounds on the mean of a figure over the seeds, and a paper's figure to print beside it."""
+    """Bounds on the mean of a metric over the seeds, and a paper's metric to print beside it."""
 
     figure: str
     policy: Policies = Field(default=[])
@@ -55,7 +55,7 @@ class Goal(Section):
         return None if value is None else metrics.parse(value, self.unit)
 
     def published(self) -> dict[str, Any]:
-        """The paper's figure, as results.json holds it."""
+        """The paper's metric, as results.json holds it."""
         try:
             return {"paper": None if self.paper is None else metrics.parse(self.paper, self.unit)}
         except ValueError:
@@ -90,13 +90,13 @@ class Goal(Section):
     @model_validator(mode="after")
     def _check(self) -> Self:
         other = self.relative_to.figure if self.relative_to else None
-        for figure in (self.figure, other or self.figure):
-            if metrics.Name.parse(figure).metric not in metrics.UNITS:
+        for metric in (self.figure, other or self.figure):
+            if metrics.Name.parse(metric).metric not in metrics.UNITS:
                 raise ValueError(
-                    f"no figure {quoted(figure)}; choose from {', '.join(metrics.UNITS)}"
+                    f"no metric {quoted(metric)}; choose from {', '.join(metrics.UNITS)}"
                 )
         if (o := self.otherwise) and (o.at or o.policy[1:] or isinstance(o.paper, list)):
-            raise LocatedError(["or"], "is one figure, so it takes neither `at` nor lists")
+            raise LocatedError(["or"], "is one metric, so it takes neither `at` nor lists")
         for key in ("at_least", "at_most"):
             try:
                 self.bound(key)

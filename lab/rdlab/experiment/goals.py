@@ -13,14 +13,14 @@ Summaries = Mapping[str, Mapping[str, Any]]
 """By case, then by policy."""
 
 
-def _mean(summaries: Summaries, case: str, policy: str, figure: str) -> float | None:
+def _mean(summaries: Summaries, case: str, policy: str, metric: str) -> float | None:
     summary = summaries.get(case, {}).get(policy)
-    if not summary or not summary["valid_runs"] or figure not in summary["figures"]:
+    if not summary or not summary["valid_runs"] or metric not in summary["figures"]:
         return None
-    return float(summary["figures"][figure]["mean"])
+    return float(summary["figures"][metric]["mean"])
 
 
-def _judge(goal: Goal, policy: str, case: Planned, summaries: Summaries) -> dict[str, Any]:
+def _evaluate(goal: Goal, policy: str, case: Planned, summaries: Summaries) -> dict[str, Any]:
     value, subject = _mean(summaries, case["name"], policy, goal.figure), goal.figure
     if other := goal.relative_to:
         # A case with the same sweep is compared point by point.
@@ -38,7 +38,7 @@ def _judge(goal: Goal, policy: str, case: Planned, summaries: Summaries) -> dict
     if value is not None and (least, most) != (None, None):
         met = (least is None or value >= least) and (most is None or value <= most)
     bounds = (("at least", least), ("at most", most))
-    wanted = (f"{word} {metrics.spell(b, goal.unit)}" for word, b in bounds if b is not None)
+    wanted = (f"{word} {metrics.format_value(b, goal.unit)}" for word, b in bounds if b is not None)
     verdict: dict[str, Any] = {
         "policy": policy,
         "subject": subject,
@@ -50,21 +50,23 @@ def _judge(goal: Goal, policy: str, case: Planned, summaries: Summaries) -> dict
         "met": met,
     }
     if goal.otherwise:
-        verdict["or"] = _judge(goal.otherwise, [*goal.otherwise.policy, policy][0], case, summaries)
+        verdict["or"] = _evaluate(
+            goal.otherwise, [*goal.otherwise.policy, policy][0], case, summaries
+        )
         either = (met, verdict["or"]["met"])
         verdict["met"] = True if True in either else None if None in either else False
     return verdict
 
 
-def judge(case: Planned, summaries: Summaries) -> list[dict[str, Any]]:
+def evaluate(case: Planned, summaries: Summaries) -> list[dict[str, Any]]:
     """A goal that names no policy is for `rd`, or for every policy of a case without it.
 
-    `met` is None where a figure that the goal needs has no valid run.
+    `met` is None where a metric that the goal needs has no valid run.
     """
     ran = case["policies"]
     unnamed = ["rd"] if "rd" in ran else ran
     return [
-        _judge(goal, policy, case, summaries)
+        _evaluate(goal, policy, case, summaries)
         for goal in map(Goal.model_validate, case["goals"])
         for policy in goal.policy or unnamed
         if policy in ran

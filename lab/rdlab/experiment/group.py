@@ -86,8 +86,8 @@ class CommonKeys(Section):
         for key in sorted({"kind", "source", "destination", *kind.needs}):
             if getattr(self, key) is None:
                 example = ", such as `cc: reno`" if key == "cc" else ""
-                spelt = type(self).model_fields[key].alias or key
-                raise LocatedError((), f"'{spelt}' is missing; add it{example}")
+                file_key = type(self).model_fields[key].alias or key
+                raise LocatedError((), f"'{file_key}' is missing; add it{example}")
         for key in sorted(self.model_fields_set - {*CommonKeys.model_fields, *kind.model_fields}):
             raise LocatedError([key], f"means nothing to {self.kind} traffic; remove it")
 

@@ -35,12 +35,12 @@ def _control(value: Any) -> Any:
 
 
 def _ecn(value: Any) -> bool | str:
-    spelt = re.sub(r"[ ()_-]", "", str(value)).lower()
-    if spelt in ("ect1", "l4s"):
+    text = re.sub(r"[ ()_-]", "", str(value)).lower()
+    if text in ("ect1", "l4s"):
         return "ect1"
-    if spelt in ("true", "yes", "on", "1", "ect0"):
+    if text in ("true", "yes", "on", "1", "ect0"):
         return True
-    if spelt in ("false", "no", "off", "0", "notect"):
+    if text in ("false", "no", "off", "0", "notect"):
         return False
     raise ValueError(f"{quoted(value)} is no use of ECN; write true for ECT(0), ect1, or false")
 

@@ -1,1 +1,1 @@
-"""One run: traffic through a lab, captured at the hosts and reduced to figures."""
+"""One run: traffic through a lab, captured at the hosts and reduced to metrics."""

@@ -18,7 +18,7 @@ def load_controls(case: Case, stack: ExitStack) -> dict[str, str]:
     loaded: dict[str, str] = {}
     names = {}
     for name, group in case.groups.items():
-        if controls.is_ours(group):
+        if controls.is_rdhost_control(group):
             control, options = str(controls.tcp(group).cc), controls.options(group)
             if (key := f"{control} {options}") not in loaded:
                 loaded[key] = stack.enter_context(private(control, options))

@@ -25,10 +25,10 @@ class Order:
         # What is remembered joins in as arrivals that precede all others.
         connections = np.append(self._connections, connections)
         sendings = np.append(self._latest, sent["serial"])
-        places = np.append(
+        positions = np.append(
             np.zeros(known, np.int64), arrived["serial"] - arrived["serial"].min() + 1
         )
-        order = np.argsort(connections << 32 | places)
+        order = np.argsort(connections << 32 | positions)
         connections, sendings = connections[order], sendings[order]
 
         # An offset for each connection makes one running maximum serve them all.

@@ -22,13 +22,13 @@ from rdlab.experiment.file import Change
 from rdlab.experiment.flows import Traffic
 from rdlab.measure import endpoints
 from rdlab.measure.agents import TRAFFIC_NICE, Processes, Threads
+from rdlab.measure.analysis import Analysis
 from rdlab.measure.capture import Capture, join
-from rdlab.measure.figures import Analysis
+from rdlab.measure.switch_counters import SwitchCounters
 from rdlab.measure.tally import Tally
 from rdlab.measure.timeline import BIN_S, Timeline
 from rdlab.measure.tuning import tune
 from rdlab.measure.validity import Health
-from rdlab.measure.witness import Witness
 from rdlab.network import forked, interfaces, qdiscs
 from rdlab.network.lab import Lab
 from rdlab.network.scheduling import renice, waited_s
@@ -90,7 +90,7 @@ def _save_logs(lab: Lab, logs: Path) -> None:
 class _Run:
     def __init__(self, lab: Lab, timeline: Timeline, stack: ExitStack) -> None:
         self._lab, self._timeline = lab, timeline
-        self._tally, self._witness = Tally(timeline), Witness()
+        self._tally, self._counters = Tally(timeline), SwitchCounters()
         # Busy switches would otherwise keep this process from emptying the captures.
         stack.callback(renice, 0, os.getpriority(os.PRIO_PROCESS, 0))
         renice(0, TRAFFIC_NICE)
@@ -118,11 +118,11 @@ class _Run:
         timeline, scenario = self._timeline, self._timeline.scenario
         self._agents.start(self._start_unix_s)
         changes = sorted(scenario.changes, key=lambda change: change.at)
-        self._play(timeline.window.start * BIN_S, changes, progress)
+        self._run_until(timeline.window.start * BIN_S, changes, progress)
         stats, cpu_s, since_s = self._lab.emulation_stats(), self._cpu_s(), self._now()
         waits_s, peer_drops = self._waited_s(), self._peer_drops()
         # The agents' use of the processor must be read while they still run.
-        self._play(scenario.duration - BIN_S, changes, progress)
+        self._run_until(scenario.duration - BIN_S, changes, progress)
         elapsed_s = max(self._now() - since_s, BIN_S)
         cpu, kept_waiting = (
             {name: max(s - before[name], 0) / elapsed_s for name, s in after.items()}
@@ -137,8 +137,8 @@ class _Run:
 
         result = Analysis(self._tally, [c for o in outcomes for c in o.completions]).result()
         hops = timeline.loaded_hops()
-        result["figures"] |= self._witness.figures(hops[0])
-        result["switch_word"] = {hop.name: self._witness.series(hop) for hop in hops}
+        result["figures"] |= self._counters.metrics(hops[0])
+        result["switch_word"] = {hop.name: self._counters.series(hop) for hop in hops}
         return {"faults": health.faults(), **result, "health": asdict(health)}
 
     def _peer_drops(self) -> int:
@@ -152,7 +152,9 @@ class _Run:
     def _waited_s(self) -> dict[str, float]:
         return {switch.title: waited_s(switch.pid) for switch in self._lab.switches.values()}
 
-    def _play(self, end_s: float, changes: list[Change], progress: Callable[[float], None]) -> None:
+    def _run_until(
+        self, end_s: float, changes: list[Change], progress: Callable[[float], None]
+    ) -> None:
         while (now := self._now()) < end_s:
             wake_s = min(now + self._poll_s, end_s, *(change.at for change in changes[:1]))
             time.sleep(max(wake_s - now, 0))
@@ -185,7 +187,7 @@ class _Run:
 
     def _show(self) -> None:
         self._shown_s = self._now()
-        self._witness.add(self._shown_s, self._lab.show())
+        self._counters.add(self._shown_s, self._lab.show())
 
     def _drain(self) -> None:
         """Waits for the packets under way, and for the controller to count the last drops."""
@@ -205,9 +207,9 @@ class _Run:
         tally, timeline = self._tally, self._timeline
         sent = tally.sent[:, timeline.window].sum(axis=1)
         lost = sent.sum() - tally.delivered[:, timeline.window].sum()
-        by_chance = sent @ [sum(hop.loss for hop in hops) for hops in timeline.paths]
-        explained = self._witness.drops(timeline.scenario.warmup) + peer_drops
-        explained += by_chance + 5 * by_chance**0.5
+        random_losses = sent @ [sum(hop.loss for hop in hops) for hops in timeline.paths]
+        explained = self._counters.drops(timeline.scenario.warmup) + peer_drops
+        explained += random_losses + 5 * random_losses**0.5
         emulation = {
             name: {
                 key: value - (before.get(name, {}).get(key, 0) if key.endswith("frames") else 0)

@@ -36,7 +36,7 @@ class Tally:
         # By group, and by the bin in which a packet left its queue.
         self.bytes = np.zeros(shape)
         self.ack_bytes = np.zeros(shape)
-        # By stretch, and by group and bucket or by flow.
+        # By interval, and by group and bucket or by flow.
         self.waits = np.zeros((flows[0], shape[0], len(WAIT_EDGES_S)))
         self.flow_sent = np.zeros(flows)
         self.flow_delivered = np.zeros(flows)
@@ -75,15 +75,15 @@ class Tally:
         return flows
 
     def _cells(self, flows: Indices, times_s: NDArray[np.float64]) -> tuple[Indices, Indices]:
-        """Which of the packets fall within the run, and their flat places by group and bin."""
+        """Which of the packets fall within the run, and their flat indices by group and bin."""
         bins = (times_s / BIN_S).astype(np.intp)
         within = np.flatnonzero(bins < self.timeline.bins)
         return within, self.timeline.group_of[flows[within]] * self.timeline.bins + bins[within]
 
-    def _by_stretch(self, cells: Indices, places: Indices, totals: Floats) -> Indices:
-        """Flat places in totals whose first axis is the stretch."""
-        stretches: Indices = self.timeline.stretch_of[cells % self.timeline.bins]
-        return stretches * int(totals[0].size) + places
+    def _by_interval(self, cells: Indices, indices: Indices, totals: Floats) -> Indices:
+        """Flat indices in totals whose first axis is the interval."""
+        intervals: Indices = self.timeline.interval_of[cells % self.timeline.bins]
+        return intervals * int(totals[0].size) + indices
 
     def _count_acks(self, acks: Packets) -> None:
         within, cells = self._cells(
@@ -96,7 +96,7 @@ class Tally:
         within, cells = self._cells(flows, sent["time_s"])
         np.add.at(self.sent.ravel(), cells, 1.0)
         np.add.at(
-            self.flow_sent.ravel(), self._by_stretch(cells, flows[within], self.flow_sent), 1.0
+            self.flow_sent.ravel(), self._by_interval(cells, flows[within], self.flow_sent), 1.0
         )
         if len(sent := sent.take(within)):
             oldest_s = sent["time_s"][0] - GIVE_UP_S
@@ -114,13 +114,13 @@ class Tally:
                 break
             if not len(batch):
                 continue
-            places = np.searchsorted(batch["key"], received["key"]).clip(max=len(batch) - 1)
-            found = batch["key"][places] == received["key"]
+            indices = np.searchsorted(batch["key"], received["key"]).clip(max=len(batch) - 1)
+            found = batch["key"][indices] == received["key"]
             if found.any():
                 arrivals.append(received.compress(found))
-                sendings.append(batch.take(places[found]))
+                sendings.append(batch.take(indices[found]))
                 missing = np.ones(len(batch), bool)
-                missing[places[found]] = False
+                missing[indices[found]] = False
                 self._in_flight[index] = batch.compress(missing)
                 received = received.compress(~found)
         if arrivals:
@@ -137,8 +137,8 @@ class Tally:
 
         within, cells = self._cells(flows, sent_s + waits_s)
         np.add.at(self.bytes.ravel(), cells, sizes[within])
-        places = self._by_stretch(cells, flows[within], self.flow_bytes)
-        np.add.at(self.flow_bytes.ravel(), places, sizes[within])
+        indices = self._by_interval(cells, flows[within], self.flow_bytes)
+        np.add.at(self.flow_bytes.ravel(), indices, sizes[within])
 
         _, cells = self._cells(flows, sent_s)
         np.add.at(self.delivered.ravel(), cells, 1.0)
@@ -151,8 +151,8 @@ class Tally:
         np.add.at(self.wait_sum_s.ravel(), cells, waits_s)
         np.maximum.at(self.wait_max_s.ravel(), cells, waits_s)
 
-        places = self._by_stretch(cells, flows, self.flow_delivered)
-        np.add.at(self.flow_delivered.ravel(), places, 1.0)
-        np.add.at(self.flow_wait_sum_s.ravel(), places, waits_s)
+        indices = self._by_interval(cells, flows, self.flow_delivered)
+        np.add.at(self.flow_delivered.ravel(), indices, 1.0)
+        np.add.at(self.flow_wait_sum_s.ravel(), indices, waits_s)
         buckets = groups * len(WAIT_EDGES_S) + np.searchsorted(WAIT_EDGES_S[:-1], waits_s)
-        np.add.at(self.waits.ravel(), self._by_stretch(cells, buckets, self.waits), 1.0)
+        np.add.at(self.waits.ravel(), self._by_interval(cells, buckets, self.waits), 1.0)

@@ -25,7 +25,7 @@ def bin_of(time_s: float) -> int:
 class Timeline:
     """Arrays are indexed by flow, or by group and bin. `window` is the bins after the warm-up.
 
-    The edges of all windows cut the run into stretches, so that each window is a row of them.
+    The edges of all windows cut the run into intervals, so that each window is a row of them.
     """
 
     def __init__(self, traffic: Traffic, policy: str) -> None:
@@ -43,7 +43,7 @@ class Timeline:
             for name, (start_s, end_s) in self.scenario.windows.items()
         }
         self._cuts = sorted({0, *(e for w in self.windows.values() for e in (w.start, w.stop))})
-        self.stretch_of = np.searchsorted(self._cuts, np.arange(self.bins), side="right") - 1
+        self.interval_of = np.searchsorted(self._cuts, np.arange(self.bins), side="right") - 1
 
         self.group_of = np.array([self.names.index(flow.group) for flow in flows])
         self.flow_of = np.arange(len(flows)).repeat(LANES).reshape(-1, LANES)
@@ -59,7 +59,7 @@ class Timeline:
             self.flow_seconds[group] += np.diff(edges.clip(flow.start_s, flow.stop_s))
         lives = np.array([(flow.start_s, flow.stop_s) for flow in flows]).T
         self.active_s = np.diff(edges[self._cuts, np.newaxis].clip(*lives), axis=0)
-        """By stretch and flow."""
+        """By interval and flow."""
 
     @cached_property
     def packets_per_s(self) -> float:
@@ -75,7 +75,7 @@ class Timeline:
                 )
         return datagrams + 2 * segments
 
-    def stretches(self, window: slice) -> slice:
+    def intervals(self, window: slice) -> slice:
         return slice(self._cuts.index(window.start), self._cuts.index(window.stop))
 
     def _byte_time_s(self, hops: list[Hop]) -> float:

@@ -29,19 +29,19 @@ def tune(timeline: Timeline) -> tuple[Tuning, FlowDelays]:
     wired = cabling.plan(topology, timeline.scenario.target, delays).wired_hops
     switches = topology.switches if timeline.scenario.target == "embedded" else []
     # By port: the hop whose delay pays, and the number of switches and wires that it pays for.
-    payers = {
+    compensated = {
         flow.port: (delaying_hop(hops), stages)
         for flow, hops in zip(flows, (timeline.paths[i] for i in timeline.group_of), strict=True)
         if (stages := sum((hop.sender in switches) + (hop.name in wired) for hop in hops))
     }
     latency_s = min(MAX_LATENCY_S, FRAMES_A_LATENCY / timeline.packets_per_s)
     rings = _rings(timeline, latency_s)
-    for port, (hop, stages) in payers.items():
+    for port, (hop, stages) in compensated.items():
         delay_s = hop.link.delay + delays.get(hop.name, {}).get(port, 0)
         latency_s = min(latency_s, delay_s / stages)
     if latency_s < MIN_LATENCY_S:
         return Tuning(0.0, rings), delays
-    for port, (hop, stages) in payers.items():
+    for port, (hop, stages) in compensated.items():
         for way in (hop, topology.reverse(hop)):
             own = delays.setdefault(way.name, {})
             own[port] = max(own.get(port, 0) - stages * latency_s, -hop.link.delay)

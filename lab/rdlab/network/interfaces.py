@@ -29,7 +29,7 @@ HOST_SYSCTLS = {
 }
 
 
-def _raise(interfaces: Iterable[str]) -> None:
+def _bring_up(interfaces: Iterable[str]) -> None:
     for name in interfaces:
         iproute.run("ethtool", "-K", name, *(word for o in OFFLOADS for word in (o, "off")))
     iproute.batch("ip", (f"link set {name} up" for name in ("lo", *interfaces)))
@@ -53,7 +53,7 @@ def build(topology: Topology, cabling: Cabling, claim: Claim, silent_hosts: bool
         iproute.batch(
             "ip", (f"link add {end(a)} type veth peer {end(b)}" for a, b in cabling.veths)
         )
-        _raise([name for pair in cabling.veths for name in pair if name not in hosts])
+        _bring_up([name for pair in cabling.veths for name in pair if name not in hosts])
         iproute.batch("tc", cabling.tc)
 
     for host in hosts.values():
@@ -61,7 +61,7 @@ def build(topology: Topology, cabling: Cabling, claim: Claim, silent_hosts: bool
             addresses = [f"{host.ip}/24", f"{host.ip6}/64"] if ipv6 else [f"{host.ip}/24"]
             if not silent_hosts:
                 iproute.batch("ip", (f"address add {address} dev eth0" for address in addresses))
-            _raise(["eth0"])
+            _bring_up(["eth0"])
 
 
 def pin_neighbours(

@@ -23,7 +23,7 @@ _RECORD = "keeper.json"
 
 
 @dataclass(frozen=True)
-class Standing:
+class RunningLab:
     """What other commands need to know of a lab that is up."""
 
     name: str
@@ -33,15 +33,15 @@ class Standing:
     """By node."""
 
 
-def standing() -> list[Standing]:
+def running_labs() -> list[RunningLab]:
     labs = []
     for directory in registry.sweep():
         with suppress(FileNotFoundError):
-            labs.append(Standing(**json.loads((directory / _RECORD).read_text())))
+            labs.append(RunningLab(**json.loads((directory / _RECORD).read_text())))
     return labs
 
 
-def choose(labs: list[Standing], name: str | None) -> Standing:
+def choose(labs: list[RunningLab], name: str | None) -> RunningLab:
     matches = [lab for lab in labs if name in (None, lab.name)]
     if len(matches) == 1:
         return matches[0]
@@ -53,7 +53,7 @@ def choose(labs: list[Standing], name: str | None) -> Standing:
 
 def _free_default_socket() -> Path | None:
     path = client.default_socket()
-    if any(lab.socket == str(path) for lab in standing()):
+    if any(lab.socket == str(path) for lab in running_labs()):
         return None
     try:
         client.request(path, {"command": "show"})
@@ -62,7 +62,7 @@ def _free_default_socket() -> Path | None:
     return None
 
 
-def up(topology: "Topology", target: "Target", socket: Path | None) -> Standing:
+def up(topology: "Topology", target: "Target", socket: Path | None) -> RunningLab:
     """Returns once traffic can flow."""
     socket = socket or _free_default_socket()
     reader, writer = os.pipe()
@@ -79,7 +79,7 @@ def up(topology: "Topology", target: "Target", socket: Path | None) -> Standing:
         raise
     if isinstance(reply, str):
         raise UserError(reply)
-    return Standing(**reply)
+    return RunningLab(**reply)
 
 
 def _keep(topology: "Topology", target: "Target", socket: Path | None, writer: int) -> NoReturn:
@@ -99,7 +99,7 @@ def _keep(topology: "Topology", target: "Target", socket: Path | None, writer: i
                 os.dup2(null.fileno(), descriptor)
         with Lab(topology, target, socket=socket) as lab:
             nodes = {node: lab.namespace(node) for node in topology.hops}
-            record = asdict(Standing(lab.claim.name, os.getpid(), str(lab.socket), nodes))
+            record = asdict(RunningLab(lab.claim.name, os.getpid(), str(lab.socket), nodes))
             registry.publish(lab.directory / _RECORD, record)
             try:
                 reply(record)
@@ -116,7 +116,7 @@ def _keep(topology: "Topology", target: "Target", socket: Path | None, writer: i
         os._exit(0)
 
 
-def down(lab: Standing) -> None:
+def down(lab: RunningLab) -> None:
     """Returns once the lab is gone."""
     with suppress(ProcessLookupError):
         keeper = os.pidfd_open(lab.pid)

@@ -33,7 +33,7 @@ def require_tools(target: Target, path: str | None = None) -> None:
 
 
 @cache
-def kernel_takes(*tc_commands: str) -> bool:
+def kernel_accepts(*tc_commands: str) -> bool:
     """Whether the commands work on the loopback of a new namespace."""
     text = "".join(f"{line}\n" for line in tc_commands)
     trial = ["unshare", "--net", "tc", "-batch", "-"]
@@ -41,7 +41,7 @@ def kernel_takes(*tc_commands: str) -> bool:
 
 
 def require_peer(policy: str) -> None:
-    if not kernel_takes(f"qdisc add dev lo root {policy}"):
+    if not kernel_accepts(f"qdisc add dev lo root {policy}"):
         raise UserError(
             f"this kernel has no {policy}; load sch_{policy}, or use `rdlab run --clock virtual`"
         )

@@ -2,12 +2,12 @@
 
 from rdcommon.quantities import parse_duration
 from rdctl.model import Link
-from rdlab.report.tables import Cell, Table, mean, spell_mean
+from rdlab.report.tables import Cell, Table, format_mean, mean
 from rdlab.report.verdicts import K_WITHIN
 from rdlab.results import Json
 
 MAX_CALL_LOSS = 0.001
-MAX_LINK_FORGONE = 0.03
+MAX_UTILISATION_LOSS = 0.03
 """Of what drop-tail carries."""
 
 COLUMNS = {
@@ -32,10 +32,10 @@ def _summary(case: Json) -> Json:
 def _faults(case: Json, baseline: Json) -> list[str]:
     summary = _summary(case)
 
-    def of(figure: str) -> float:
-        return mean(summary, figure) or 0.0
+    def of(metric: str) -> float:
+        return mean(summary, metric) or 0.0
 
-    least_used = (1 - MAX_LINK_FORGONE) * (mean(_summary(baseline), "utilisation") or 0.0)
+    least_used = (1 - MAX_UTILISATION_LOSS) * (mean(_summary(baseline), "utilisation") or 0.0)
     faults = {
         "invalid run": not summary["valid_runs"],
         "calls lose packets": of("calls.loss") > MAX_CALL_LOSS,
@@ -48,7 +48,7 @@ def _faults(case: Json, baseline: Json) -> list[str]:
 
 def table(results: Json) -> Table:
     baseline, *_ = cases = results["cases"]
-    figures = [name for name in COLUMNS if any(name in _summary(c)["figures"] for c in cases)]
+    metrics = [name for name in COLUMNS if any(name in _summary(c)["figures"] for c in cases)]
     rows = []
     for case in cases:
         faults = _faults(case, baseline)
@@ -56,8 +56,8 @@ def table(results: Json) -> Table:
         point = case["point"]
         labels = [Cell(f"{point['k']:g}"), Cell(point["d"]), verdict] if point else []
         labels = labels or [Cell("-"), Cell("-"), Cell("drop-tail, without RD")]
-        rows.append([*labels, *(Cell(spell_mean(_summary(case), name)) for name in figures)])
-    return Table(["k", "d", "verdict", *(COLUMNS[name] for name in figures)], rows, labels=3)
+        rows.append([*labels, *(Cell(format_mean(_summary(case), name)) for name in metrics)])
+    return Table(["k", "d", "verdict", *(COLUMNS[name] for name in metrics)], rows, labels=3)
 
 
 def advice(results: Json) -> str:

@@ -12,7 +12,7 @@ from rdlab.report import plots, tables, verdicts
 from rdlab.report.tables import Cell, Table
 from rdlab.results import Json, clock_of
 
-SWEPT_FIGURES = ("ratio", "utilisation", "D.wait_p99", "D.loss", "R.loss", "D.mos")
+SWEPT_METRICS = ("ratio", "utilisation", "D.wait_p99", "D.loss", "R.loss", "D.mos")
 SWEPT_OUTCOMES = ("utilisation", "wait_mean", "loss")
 MAX_SWEPT = 7
 
@@ -30,8 +30,8 @@ def _phases(run: Json) -> list[list[Cell]]:
             Cell(name),
             Cell(f"{phase['start_s']:g} to {phase['end_s']:g} s"),
             Cell(f"{phase['k']:g}"),
-            Cell(metrics.spell(phase["d_s"], "s")),
-            *(Cell(metrics.spell(phase[key], metrics.unit(key))) for key in keys),
+            Cell(metrics.format_value(phase["d_s"], "s")),
+            *(Cell(metrics.format_value(phase[key], metrics.unit(key))) for key in keys),
         ]
         for name, link in run["links"].items()
         for phase in link["phases"]
@@ -44,19 +44,19 @@ def _class_name(run: Json, service: str) -> str:
     return getattr(policy.class_names, service) if policy else service
 
 
-def _switch_word(runs: list[Json]) -> Table:
-    words = [word for run in runs for word in run["switch_word"][run["main_link"]].values()]
-    drops = {key: key.removeprefix("drops_") for w in words for key in w if "drops_" in key}
+def _switch_counters(runs: list[Json]) -> Table:
+    classes = [series for run in runs for series in run["switch_word"][run["main_link"]].values()]
+    drops = {key: key.removeprefix("drops_") for c in classes for key in c if "drops_" in key}
     rows = [
         [
             Cell(run["policy"]),
             Cell(_class_name(run, service)),
-            Cell(metrics.spell(run["figures"].get(f"{service}.switch_wait_max"), "s")),
-            *(Cell(f"{word[key][-1]:,}") for key in (*drops, "marks")),
+            Cell(metrics.format_value(run["figures"].get(f"{service}.switch_wait_max"), "s")),
+            *(Cell(f"{series[key][-1]:,}") for key in (*drops, "marks")),
         ]
         for run in runs
-        for service, word in run["switch_word"][run["main_link"]].items()
-        if word
+        for service, series in run["switch_word"][run["main_link"]].items()
+        if series
     ]
     heads = [
         "policy",
@@ -72,7 +72,7 @@ def _case(case: Json, plotted: bool) -> Json:
     runs = [next(r for r in case["runs"] if r["policy"] == name) for name in case["policies"]]
     phases = [row for run in runs for row in _phases(run)]
     heads = ["policy", "link", "phase", "k", "d", "R:D", "settled in", "link used"]
-    kept = verdicts.promises([case])
+    kept = verdicts.guarantees([case])
     view = {
         "name": case["name"],
         "description": case["description"],
@@ -80,13 +80,13 @@ def _case(case: Json, plotted: bool) -> Json:
         "settings": json.dumps(case["settings"], indent=2),
         "seeds": sorted({s["valid_runs"] or s["invalid_runs"] for s in case["policies"].values()}),
         "link": runs[0]["main_link"],
-        "rate": metrics.spell(runs[0]["links"][runs[0]["main_link"]]["rate_bps"], "bit/s"),
+        "rate": metrics.format_value(runs[0]["links"][runs[0]["main_link"]]["rate_bps"], "bit/s"),
         "verdicts": verdicts.of_case(case),
         "flows": tables.flows(case),
         "goals": tables.goals(case),
         "windows": tables.windows(case),
         "phases": Table(heads, phases, labels=3) if kept and len(phases) > len(runs) else None,
-        "switch_word": _switch_word(runs),
+        "switch_counters": _switch_counters(runs),
     }
     if plotted:
         first = ("ratio", "wait_max", "rate") if kept else ("rate", "wait_mean", "ratio")
@@ -97,10 +97,10 @@ def _case(case: Json, plotted: bool) -> Json:
 
 
 def _swept(cases: list[Json]) -> list[plots.Swept]:
-    """What the goals are about, and then the usual figures."""
+    """What the goals are about, and then the usual metrics."""
     goals = [(number, goal) for number, case in enumerate(cases) for goal in case["goals"]]
     units = {goal["subject"]: goal["unit"] for _, goal in goals}
-    usual = SWEPT_FIGURES if verdicts.promises(cases) else SWEPT_OUTCOMES
+    usual = SWEPT_METRICS if verdicts.guarantees(cases) else SWEPT_OUTCOMES
     rows = {
         name: plots.Swept(name, unit, {})
         for name, unit in (units | {name: metrics.unit(name) for name in usual}).items()
@@ -139,7 +139,7 @@ def render(results: Json) -> str:
         families=[_family(list(members)) for _, members in families],
         overview=verdicts.of_all(cases),
         score=verdicts.score(cases),
-        promises=verdicts.promises(cases),
+        guarantees=verdicts.guarantees(cases),
         clocks=sorted(
             {
                 f"the {clock_of(run)} clock of Linux "

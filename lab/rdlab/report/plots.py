@@ -13,7 +13,7 @@ from matplotlib.ticker import EngFormatter, FuncFormatter, MaxNLocator, NullLoca
 from matplotlib.transforms import blended_transform_factory as blend
 
 from rdlab import metrics
-from rdlab.experiment.case import spell_point
+from rdlab.experiment.case import format_point
 from rdlab.experiment.kinds import KINDS, Kind
 from rdlab.report import tables
 from rdlab.results import Json
@@ -74,7 +74,7 @@ def _colours(run: Json) -> dict[str, str]:
 
 def _scale(axis: Any, unit: metrics.Unit) -> None:
     def tick(value: float, _: int) -> str:
-        return f"{value:g}" if unit == "number" else metrics.spell(value, unit)
+        return f"{value:g}" if unit == "number" else metrics.format_value(value, unit)
 
     axis.set_major_formatter(EngFormatter("bit/s") if unit == "bit/s" else FuncFormatter(tick))
     axis.set_minor_locator(NullLocator())
@@ -116,8 +116,8 @@ def _over_time(column: Sequence[Axes], run: Json, rows: Sequence[str], kept: lis
         if row in series:
             axes.plot(times_s, series[row], color="#555555")
         elif row == "flows":
-            for service, word in run["switch_word"][run["main_link"]].items():
-                flows = word.get("time_s", []), word.get("flows", [])
+            for service, counters in run["switch_word"][run["main_link"]].items():
+                flows = counters.get("time_s", []), counters.get("flows", [])
                 axes.plot(*flows, color=_CLASS_COLOURS[service][0])
         else:
             for name, group in run["groups"].items():
@@ -140,7 +140,7 @@ _ROW_TITLES = {
     "loss": "loss",
     "marked": "marked CE",
     "utilisation": "link used",
-    "flows": "flows (switch's word)",
+    "flows": "flows (switch's count)",
 }
 
 
@@ -216,7 +216,7 @@ def sweep(cases: Sequence[Json], rows: Sequence[Swept]) -> str:
         axes.set_ylabel(row.title.replace(" / ", " /\n"))
         axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
         _scale(axes.yaxis, row.unit)
-    points = ["\n".join(map(spell_point, case["point"].values())) for case in cases]
+    points = ["\n".join(map(format_point, case["point"].values())) for case in cases]
     grid[-1, 0].set_xticks(range(len(cases)), points)
     grid[-1, 0].set_xlabel(", ".join(cases[0]["point"]))
     figure.subplots_adjust(bottom=(0.3 + 0.16 * len(cases[0]["point"])) / figure.get_figheight())

@@ -33,24 +33,24 @@ class Table:
     heads: list[str]
     rows: list[list[Cell]]
     labels: int
-    """How many columns on the left hold names, not figures."""
+    """How many columns on the left hold names, not metrics."""
 
 
-def mean(summary: Json, figure: str) -> float | None:
-    value: float | None = summary["figures"].get(figure, {}).get("mean")
+def mean(summary: Json, metric: str) -> float | None:
+    value: float | None = summary["figures"].get(metric, {}).get("mean")
     return value
 
 
-def spell_mean(summary: Json, figure: str) -> str:
-    return metrics.spell(mean(summary, figure), metrics.unit(figure))
+def format_mean(summary: Json, metric: str) -> str:
+    return metrics.format_value(mean(summary, metric), metrics.unit(metric))
 
 
-def spell(summary: Json, figure: str) -> str:
+def format_spread(summary: Json, metric: str) -> str:
     """The mean, with its standard deviation if that reaches the mean's last digit."""
-    spread, text = summary["figures"].get(figure, {}), spell_mean(summary, figure)
+    spread, text = summary["figures"].get(metric, {}), format_mean(summary, metric)
     if not (sd := spread.get("sd")) or sd < 1e-3 * spread["mean"]:
         return text
-    return f"{text} ±{metrics.spell(float(f'{sd:.2g}'), metrics.unit(figure))}"
+    return f"{text} ±{metrics.format_value(float(f'{sd:.2g}'), metrics.unit(metric))}"
 
 
 def cases_of(results: Json) -> list[Json]:
@@ -69,8 +69,8 @@ def phases_of(run: Json) -> list[Json]:
 def flows(case: Json) -> Table:
     groups, summaries = case["runs"][0]["groups"], case["policies"]
 
-    def has(figure: str) -> bool:
-        return any(mean(s, f"{name}.{figure}") for s in summaries.values() for name in groups)
+    def has(metric: str) -> bool:
+        return any(mean(s, f"{name}.{metric}") for s in summaries.values() for name in groups)
 
     columns = [c for c in FLOW_COLUMNS if c.startswith(("rate", "wait", "loss")) or has(c)]
     rows = [
@@ -78,7 +78,7 @@ def flows(case: Json) -> Table:
             Cell(policy if number == 0 else ""),
             Cell(group["class"]),
             Cell(f"{group['count']} {name}"),
-            *(Cell(spell(summary, f"{name}.{column}")) for column in columns),
+            *(Cell(format_spread(summary, f"{name}.{column}")) for column in columns),
         ]
         for policy, summary in summaries.items()
         for number, (name, group) in enumerate(groups.items())
@@ -93,7 +93,7 @@ def _alternatives(goal: Json) -> Iterator[Json]:
 
 
 def _published(goal: Json) -> str:
-    return goal.get("paper_text") or metrics.spell(goal["paper"], goal["unit"])
+    return goal.get("paper_text") or metrics.format_value(goal["paper"], goal["unit"])
 
 
 def _by_window(goal: Json) -> bool:
@@ -101,30 +101,30 @@ def _by_window(goal: Json) -> bool:
 
 
 def goals(case: Json) -> Table:
-    verdict = {True: Cell("met", "good"), False: Cell("MISSED", "bad"), None: Cell("not judged")}
+    verdict = {True: Cell("met", "good"), False: Cell("MISSED", "bad"), None: Cell("no verdict")}
     rows = [
         [
             verdict[goal["met"]] if part is goal and goal["wanted"] else Cell(""),
             Cell(part["policy"]),
             Cell(part["subject"] if part is goal else f"or {part['subject']}"),
             Cell(part["wanted"]),
-            Cell(metrics.spell(part["value"], part["unit"])),
+            Cell(metrics.format_value(part["value"], part["unit"])),
             Cell(_published(part)),
         ]
         for goal in case["goals"]
         if not _by_window(goal)
         for part in _alternatives(goal)
     ]
-    return Table(["goal", "policy", "figure", "wanted", "measured", "paper"], rows, labels=4)
+    return Table(["goal", "policy", "metric", "wanted", "measured", "paper"], rows, labels=4)
 
 
 def windows(case: Json) -> Table:
-    """The figures that have no bounds, with a column for each window."""
+    """The metrics that have no bounds, with a column for each window."""
     cells: dict[tuple[str, str], dict[str, str]] = {}
     for goal in filter(_by_window, case["goals"]):
         label = goal["policy"], goal["subject"].replace(f"@{goal['window']}", "")
         paper = f" ({_published(goal)})".removesuffix(" (-)")
-        text = metrics.spell(goal["value"], goal["unit"]) + paper
+        text = metrics.format_value(goal["value"], goal["unit"]) + paper
         cells.setdefault(label, {})[goal["window"]] = text
     used = {name for row in cells.values() for name in row}
     names = [name for name in case["settings"].get("windows", ()) if name in used]

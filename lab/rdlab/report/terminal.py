@@ -9,7 +9,7 @@ from rdlab.report import tables, verdicts
 from rdlab.results import Json
 
 _STYLES = {"": "", "good": "green", "bad": "red"}
-# A figure that is cut short misleads, so a table is never narrowed to fit.
+# A metric that is cut short misleads, so a table is never narrowed to fit.
 _WIDE = 400
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rdcommon.quantities import format_duration
 from rdctl.policies import POLICIES
-from rdlab.report.tables import Cell, Table, mean, phases_of, spell, spell_mean
+from rdlab.report.tables import Cell, Table, format_mean, format_spread, mean, phases_of
 from rdlab.results import Json
 
 K_WITHIN = 0.10
@@ -29,18 +29,18 @@ OUTCOMES = {
 }
 
 
-def _has(cases: Sequence[Json], figure: str) -> bool:
-    return any(figure in s["figures"] for case in cases for s in case["policies"].values())
+def _has(cases: Sequence[Json], metric: str) -> bool:
+    return any(metric in s["figures"] for case in cases for s in case["policies"].values())
 
 
-def promises(cases: Sequence[Json]) -> list[str]:
+def guarantees(cases: Sequence[Json]) -> list[str]:
     """Which of `k` and `d` some policy is to keep, and the traffic puts to the test."""
     policies = [POLICIES[name] for case in cases for name in case["policies"] if name in POLICIES]
     kept = {
         "k": any(policy.uses_k for policy in policies) and _has(cases, "ratio_error"),
         "d": any(policy.uses_d for policy in policies) and _has(cases, "D.late"),
     }
-    return [key for key, promised in kept.items() if promised]
+    return [key for key, applies in kept.items() if applies]
 
 
 def _asked(run: Json) -> dict[str, str]:
@@ -60,58 +60,58 @@ def _k_held(summary: Json, run: Json) -> Cell:
     if (error := mean(summary, "ratio_error")) is None:
         return Cell("-")
     if len(phases_of(run)) > 1:
-        detail = f"up to {spell_mean(summary, 'ratio_error')} off"
+        detail = f"up to {format_mean(summary, 'ratio_error')} off"
         return _verdict(summary, error <= K_WITHIN, detail)
-    return _verdict(summary, error <= K_WITHIN, f"R:D {spell(summary, 'ratio')}")
+    return _verdict(summary, error <= K_WITHIN, f"R:D {format_spread(summary, 'ratio')}")
 
 
 def _d_held(summary: Json) -> Cell:
     if (late := mean(summary, "D.late")) is None:
         return Cell("-")
-    detail = f"p99 {spell_mean(summary, 'D.wait_p99')}, {spell_mean(summary, 'D.late')} late"
+    detail = f"p99 {format_mean(summary, 'D.wait_p99')}, {format_mean(summary, 'D.late')} late"
     return _verdict(summary, late <= MAX_LATE, detail)
 
 
-def _figures(cases: Sequence[Json]) -> dict[str, str]:
-    wanted = COSTS if promises(cases) else OUTCOMES
-    return {figure: head for figure, head in wanted.items() if _has(cases, figure)}
+def _metrics(cases: Sequence[Json]) -> dict[str, str]:
+    wanted = COSTS if guarantees(cases) else OUTCOMES
+    return {metric: head for metric, head in wanted.items() if _has(cases, metric)}
 
 
-def _rows(case: Json, kept: list[str], figures: dict[str, str]) -> list[list[Cell]]:
+def _rows(case: Json, kept: list[str], metrics: dict[str, str]) -> list[list[Cell]]:
     run = case["runs"][0]
     return [
         [
             Cell(policy),
             *(_k_held(summary, run) if key == "k" else _d_held(summary) for key in kept),
-            *(Cell(spell_mean(summary, figure)) for figure in figures),
+            *(Cell(format_mean(summary, metric)) for metric in metrics),
         ]
         for policy, summary in case["policies"].items()
     ]
 
 
 def of_case(case: Json) -> Table:
-    kept, figures, asked = promises([case]), _figures([case]), _asked(case["runs"][0])
-    heads = ["policy", *(f"{key} = {asked[key]} held?" for key in kept), *figures.values()]
-    return Table(heads, _rows(case, kept, figures), labels=1 + len(kept))
+    kept, metrics, asked = guarantees([case]), _metrics([case]), _asked(case["runs"][0])
+    heads = ["policy", *(f"{key} = {asked[key]} held?" for key in kept), *metrics.values()]
+    return Table(heads, _rows(case, kept, metrics), labels=1 + len(kept))
 
 
 def of_all(cases: Sequence[Json]) -> Table:
-    kept, figures = promises(cases), _figures(cases)
-    figures.pop("settling", None)
+    kept, metrics = guarantees(cases), _metrics(cases)
+    metrics.pop("settling", None)
     rows = []
     for case in cases:
         asked = _asked(case["runs"][0])
         # The space lets a long name break.
         labels = [case["name"].replace("[", " [").replace(",", ", "), *(asked[key] for key in kept)]
-        for number, row in enumerate(_rows(case, kept, figures)):
+        for number, row in enumerate(_rows(case, kept, metrics)):
             rows.append([*(Cell("" if number else label) for label in labels), *row])
-    heads = ["case", *kept, "policy", *(f"{key} held?" for key in kept), *figures.values()]
+    heads = ["case", *kept, "policy", *(f"{key} held?" for key in kept), *metrics.values()]
     return Table(heads, rows, labels=2 + 2 * len(kept))
 
 
 def score(cases: Sequence[Json]) -> Table:
-    """For each policy, in how many cases it kept each promise and how many goals it met."""
-    kept = promises(cases)
+    """For each policy, in how many cases it kept each guarantee and how many goals it met."""
+    kept = guarantees(cases)
     marks: dict[str, dict[str, list[bool]]] = {}
     for case in cases:
         for policy, *cells in _rows(case, kept, {}):

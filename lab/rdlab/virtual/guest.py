@@ -41,9 +41,9 @@ def _claim_core() -> tuple[int, socket.socket]:
     """
     cores = random.sample(allowed := sorted(os.sched_getaffinity(0)), len(allowed))
     claim = socket.socket(socket.AF_UNIX)
-    for place, core in itertools.product(range(MAX_GUESTS_A_CORE), cores):
+    for slot, core in itertools.product(range(MAX_GUESTS_A_CORE), cores):
         with suppress(OSError):
-            claim.bind(f"\0rdlab core {core} {place}")
+            claim.bind(f"\0rdlab core {core} {slot}")
             break
     return core, claim
 
@@ -99,8 +99,8 @@ class Guest(Worker):
 
     def cause(self, log: Sequence[str]) -> str:
         """A kernel that panics goes on to print its registers and its stack."""
-        telling = ("Out of memory", "Error", "panic")
-        return next((line for word in telling for line in log if word in line), log[-1])
+        keywords = ("Out of memory", "Error", "panic")
+        return next((line for word in keywords for line in log if word in line), log[-1])
 
 
 def compile_switch() -> None:

@@ -44,7 +44,7 @@ def _set_up() -> None:
         Path("/proc/sys", key).write_text(str(value))
 
 
-def _lend_cache() -> None:
+def _link_host_cache() -> None:
     """A cache of the guest's own, which starts with the code that the host has compiled."""
     own = Path("/run/cache/rdswitch")
     own.mkdir(0o700, parents=True)
@@ -56,7 +56,7 @@ def _lend_cache() -> None:
 def main() -> None:
     _set_up()
     worker.take_context()
-    _lend_cache()
+    _link_host_cache()
     os.environ |= {virtual.VARIABLE: "1", "TMPDIR": "/tmp"}
     os.environ["PATH"] = virtual.root_path()
     worker.serve()

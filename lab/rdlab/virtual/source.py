@@ -110,7 +110,7 @@ def _download(archive: Archive, scratch: Path) -> Path:
     if not (package := re.search(r"linux-source-[0-9.]+", depends)):
         cause = _last_error(update) or "it has no such package"
         raise UserError(
-            f"found no signed linux-source on the mirror ({cause}); mend that, {OTHERWISE}"
+            f"found no signed linux-source on the mirror ({cause}); fix that, {OTHERWISE}"
         )
     if (done := apt("apt-get", "download", package[0])).returncode:
         raise UserError(f"cannot download {package[0]}: {_last_error(done)}")

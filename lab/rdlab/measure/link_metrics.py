@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rdlab.links import Hop
-from rdlab.measure.flow_figures import over
+from rdlab.measure.flow_metrics import divide
 from rdlab.measure.tally import Tally
 from rdlab.measure.timeline import BIN_S, bin_of
 
@@ -16,7 +16,7 @@ SETTLED_OVER_S = 2.0
 TRANSIENT_S = 3.0
 
 
-class LinkFigures:
+class LinkMetrics:
     """`utilisation`, `k` and `d_s` are by bin."""
 
     def __init__(self, tally: Tally, hop: Hop) -> None:
@@ -38,7 +38,7 @@ class LinkFigures:
             ]
         )
 
-    def witnesses(self) -> list[int]:
+    def single_queue_groups(self) -> list[int]:
         """The groups that can wait at no other managed link, or else all that cross this one."""
         paths = self._timeline.paths
         alone = [i for i in self.members if sum(bool(hop.queue) for hop in paths[i]) == 1]
@@ -48,15 +48,15 @@ class LinkFigures:
         """The rate of a greedy R flow over that of a greedy D flow, between two bins."""
         r_bytes, r_seconds, d_bytes, d_seconds = self._totals[:, stop] - self._totals[:, start]
         # A starved class counts as one byte, which gives a huge ratio instead of none.
-        return over(over(r_bytes, r_seconds), over(np.maximum(d_bytes, 1), d_seconds))
+        return divide(divide(r_bytes, r_seconds), divide(np.maximum(d_bytes, 1), d_seconds))
 
-    def figures(self, window: slice) -> dict[str, float]:
+    def metrics(self, window: slice) -> dict[str, float]:
         phases = self.phases(window)
         ratio = overall_ratio(phases)
         worst = ("ratio_error", "ratio_swing", "settling")
         return {
             "ratio": ratio,
-            "relative_fairness": over(1, ratio),
+            "relative_fairness": divide(1, ratio),
             "utilisation": self.utilisation[window].mean(),
             **{key: _worst(phase[key] for phase in phases) for key in worst},
         }

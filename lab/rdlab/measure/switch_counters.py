@@ -5,12 +5,12 @@ from collections import defaultdict
 from typing import Any
 
 from rdlab.links import Hop
-from rdlab.measure.figures import MAX_POINTS
+from rdlab.measure.analysis import MAX_POINTS
 
 _KEPT = ("flows", "greedy_flows", "service_rate_bps", "limit_bytes", "marks")
 
 
-class Witness:
+class SwitchCounters:
     def __init__(self) -> None:
         self._samples: list[tuple[float, dict[tuple[str, int], Any]]] = []
 
@@ -42,7 +42,7 @@ class Witness:
                     series[key].append(value)
         return series
 
-    def figures(self, hop: Hop) -> dict[str, float]:
+    def metrics(self, hop: Hop) -> dict[str, float]:
         """Of the whole run, warm-up included."""
         return {
             f"{service}.switch_wait_max": max(waits)

@@ -1,4 +1,4 @@
-"""From a run's tally to its figures, series and distributions. What has no value is NaN."""
+"""From a run's tally to its metrics, series and distributions. What has no value is NaN."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from rdlab.measure.flow_figures import FlowFigures, over
-from rdlab.measure.link_figures import LinkFigures
+from rdlab.measure.flow_metrics import FlowMetrics, divide
+from rdlab.measure.link_metrics import LinkMetrics
 from rdlab.measure.tally import Tally
 from rdlab.measure.timeline import BIN_S, Floats, bin_of
 from rdlab.metrics import Name
@@ -21,21 +21,21 @@ class Analysis:
         self.tally, self.timeline = tally, tally.timeline
         finished = np.array(completions, dtype=float).reshape(-1, 4)
         self._flows = {
-            name: FlowFigures(tally, finished, window)
+            name: FlowMetrics(tally, finished, window)
             for name, window in self.timeline.windows.items()
         }
-        self._links = [LinkFigures(tally, hop) for hop in self.timeline.loaded_hops()]
+        self._links = [LinkMetrics(tally, hop) for hop in self.timeline.loaded_hops()]
         self._step = math.ceil(self.timeline.bins / MAX_POINTS)
 
     def result(self) -> dict[str, Any]:
         main = self._links[0].hop.name
         return {
             "figures": {
-                str(Name(spelt, owner, metric, window)): value
+                str(Name(prefix, owner, metric, window)): value
                 for window in self.timeline.windows
-                for link, owner, figures in self._figures(window)
-                for spelt in (("", link) if link == main else (link,))
-                for metric, value in figures.items()
+                for link, owner, metrics in self._metrics(window)
+                for prefix in (("", link) if link == main else (link,))
+                for metric, value in metrics.items()
             },
             "main_link": main,
             "step_s": self._step * BIN_S,
@@ -43,13 +43,13 @@ class Analysis:
             "groups": {name: self._group(i) for i, name in enumerate(self.timeline.names)},
         }
 
-    def _figures(self, window: str) -> Iterator[tuple[str, str, dict[str, float]]]:
-        """Figures, with the link and the owner that they are named by."""
+    def _metrics(self, window: str) -> Iterator[tuple[str, str, dict[str, float]]]:
+        """Metrics, with the link and the owner that they are named by."""
         flows = self._flows[window]
         for link in self._links:
             name = link.hop.name
-            yield name, "", link.figures(self.timeline.windows[window])
-            yield name, "", flows.queue(link.witnesses(), link.queue.rate_bps)
+            yield name, "", link.metrics(self.timeline.windows[window])
+            yield name, "", flows.queue(link.single_queue_groups(), link.queue.rate_bps)
             yield name, "", flows.of(link.members)
             for service in "RD":
                 if members := self.timeline.in_class(link.hop, service):
@@ -74,17 +74,17 @@ class Analysis:
             "sent_packets": int(tally.sent[index, self.timeline.window].sum()),
             "delivered_packets": int(tally.delivered[index, self.timeline.window].sum()),
             "series": {
-                "rate": over(bits, self._coarse(self.timeline.flow_seconds[index])),
+                "rate": divide(bits, self._coarse(self.timeline.flow_seconds[index])),
                 "throughput": bits / self._coarse(seconds),
-                "wait_mean": over(self._coarse(tally.wait_sum_s[index]), delivered),
+                "wait_mean": divide(self._coarse(tally.wait_sum_s[index]), delivered),
                 "wait_max": np.where(delivered > 0, longest_s, np.nan),
-                "loss": over(sent - delivered, sent),
-                "marked": over(self._coarse(tally.marked[index]), delivered),
+                "loss": divide(sent - delivered, sent),
+                "marked": divide(self._coarse(tally.marked[index]), delivered),
             },
             "wait_quantiles": np.column_stack([QUANTILES, quantiles_s]),
         }
 
-    def _link(self, link: LinkFigures) -> dict[str, Any]:
+    def _link(self, link: LinkMetrics) -> dict[str, Any]:
         bins = self.timeline.bins
         starts = np.arange(0, bins, self._step)
         half = max(bin_of(0.4), self._step // 2)

@@ -1,4 +1,4 @@
-"""Prints a benchmark's figures beside their goals."""
+"""Prints a benchmark's metrics beside their goals."""
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from rdcommon.errors import UserError
 
-TOLERANCE = 1.2
+TIMING_NOISE = 1.2
 """Two timings of the same work differ by about this much."""
 
 
-class Figure(NamedTuple):
+class Metric(NamedTuple):
     what: str
     value: float
     unit: str = ""
@@ -18,18 +18,18 @@ class Figure(NamedTuple):
     """The goal, if there is one."""
 
 
-def growth(what: str, costs: Iterable[float], unit: str) -> Iterator[Figure]:
+def growth(what: str, costs: Iterable[float], unit: str) -> Iterator[Metric]:
     """A cost at the usual size and at ten times that, where it may be ten times as high."""
     usual, tenfold = costs
-    yield Figure(what, usual, unit)
-    yield Figure("  at ten times the size", tenfold, unit, most=round(TOLERANCE * 10 * usual, 2))
+    yield Metric(what, usual, unit)
+    yield Metric("  at ten times the size", tenfold, unit, most=round(TIMING_NOISE * 10 * usual, 2))
 
 
-def present(figures: Callable[[], Iterable[Figure]]) -> None:
-    """Print each figure as it is measured, and exit with 1 if one missed its goal."""
+def present(metrics: Callable[[], Iterable[Metric]]) -> None:
+    """Print each metric as it is measured, and exit with 1 if one missed its goal."""
     missed = False
     try:
-        for what, value, unit, most in figures():
+        for what, value, unit, most in metrics():
             miss = most is not None and value > most
             goal = "" if most is None else f"goal: at most {most:g}{', MISSED' if miss else ''}"
             print(f"{what:<58}{value:>9.4g} {unit:<6}{goal}".rstrip(), flush=True)

@@ -1,4 +1,4 @@
-"""The figures of some groups of flows within one window. What has no value is NaN."""
+"""The metrics of some groups of flows within one window. What has no value is NaN."""
 
 import math
 from collections.abc import Sequence
@@ -15,29 +15,29 @@ from rdlab.measure.timeline import BIN_S, Floats, bin_of
 RECOVERED_OVER_S = 2.0
 
 
-def over(numerator: ArrayLike, denominator: ArrayLike) -> Any:
+def divide(numerator: ArrayLike, denominator: ArrayLike) -> Any:
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.where(np.greater(denominator, 0), np.divide(numerator, denominator), np.nan)[()]
 
 
-class FlowFigures:
+class FlowMetrics:
     """`members` are the places of groups in the timeline."""
 
     def __init__(self, tally: Tally, completions: Floats, window: slice) -> None:
         """`completions` has the port, start, duration and size of each finished web transfer."""
         self._tally, self._timeline = tally, tally.timeline
         self._completions, self._window = completions, window
-        self._stretches = tally.timeline.stretches(window)
+        self._intervals = tally.timeline.intervals(window)
 
     def _total(self, values: Floats, members: list[int]) -> float:
         return float(values[members, self._window].sum())
 
     def _by_flow(self, values: Floats, members: list[int]) -> Floats:
-        sums: Floats = values[self._stretches].sum(axis=0)
+        sums: Floats = values[self._intervals].sum(axis=0)
         return sums[np.isin(self._timeline.group_of, members)]
 
     def quantiles(self, members: list[int], shares: Sequence[float]) -> Floats:
-        counts = self._tally.waits[self._stretches, members].sum(axis=(0, 1)).cumsum()
+        counts = self._tally.waits[self._intervals, members].sum(axis=(0, 1)).cumsum()
         if not counts[-1]:
             return np.full(len(shares), np.nan)
         edges = WAIT_EDGES_S[np.searchsorted(counts, np.multiply(shares, counts[-1]))]
@@ -50,49 +50,51 @@ class FlowFigures:
         seconds = BIN_S * (window.stop - window.start)
         transfers = [i for i in members if groups[i].sender.short_transfers]
         lasting = [i for i in members if i not in transfers]
-        figures = {
+        metrics = {
             **self._rates([i for i in members if groups[i].greedy] or lasting),
             "throughput": 8 * self._total(tally.bytes, members) / seconds,
             **{f"wait_{name}": wait_s for name, wait_s in self._waits(members).items()},
-            "loss": over(sent - delivered, sent),
-            "marked": over(self._total(tally.marked, members), delivered),
-            "reordered": over(self._total(tally.reordered, members), delivered),
+            "loss": divide(sent - delivered, sent),
+            "marked": divide(self._total(tally.marked, members), delivered),
+            "reordered": divide(self._total(tally.reordered, members), delivered),
         }
         if all(groups[index].service == "D" for index in members):
-            figures["late"] = over(self._total(tally.late, members), delivered)
+            metrics["late"] = divide(self._total(tally.late, members), delivered)
         if (level_s := self._timeline.scenario.wait_level) and delivered:
-            figures["recovery"] = self._recovery(members, level_s)
+            metrics["recovery"] = self._recovery(members, level_s)
         if voices := [i for i in members if groups[i].sender.has_mos]:
-            figures["mos"] = self._mos(voices)
+            metrics["mos"] = self._mos(voices)
         if transfers:
-            figures |= self._web(transfers)
-        return figures
+            metrics |= self._web(transfers)
+        return metrics
 
     def queue(self, members: list[int], rate_bps: float) -> dict[str, float]:
         """Their waits, as frames of their mean size at this rate."""
         tally = self._tally
-        frame_bytes = over(self._total(tally.bytes, members), self._total(tally.delivered, members))
+        frame_bytes = divide(
+            self._total(tally.bytes, members), self._total(tally.delivered, members)
+        )
         waits_s = self._waits(members)
         return {
-            f"queue_{name}": over(waits_s[name] * rate_bps, 8 * frame_bytes)
+            f"queue_{name}": divide(waits_s[name] * rate_bps, 8 * frame_bytes)
             for name in ("mean", "p99", "max")
         }
 
     def _waits(self, members: list[int]) -> dict[str, float]:
         tally = self._tally
-        mean = over(self._total(tally.wait_sum_s, members), self._total(tally.delivered, members))
+        mean = divide(self._total(tally.wait_sum_s, members), self._total(tally.delivered, members))
         p50, p99, longest = self.quantiles(members, (0.5, 0.99, 1))
         return {"mean": mean, "p50": p50, "p99": p99, "max": longest}
 
     def _rates(self, members: list[int]) -> dict[str, float]:
         tally, timeline = self._tally, self._timeline
         active_s = self._by_flow(timeline.active_s, members)
-        rates = over(self._by_flow(tally.flow_bytes, members), active_s)[active_s > 1e-9]
+        rates = divide(self._by_flow(tally.flow_bytes, members), active_s)[active_s > 1e-9]
         bits = 8 * self._total(tally.bytes, members)
-        figures = {
-            "rate": over(bits, self._total(timeline.flow_seconds, members)),
-            "fairness": over(rates.sum() ** 2, len(rates) * (rates**2).sum()),
-            "min_over_max": over(rates.min(initial=math.inf), rates.max(initial=0)),
+        metrics = {
+            "rate": divide(bits, self._total(timeline.flow_seconds, members)),
+            "fairness": divide(rates.sum() ** 2, len(rates) * (rates**2).sum()),
+            "min_over_max": divide(rates.min(initial=math.inf), rates.max(initial=0)),
         }
         due_bits = [
             profile.rate * self._total(timeline.flow_seconds, [index])
@@ -100,8 +102,8 @@ class FlowFigures:
             if (profile := timeline.groups[index].profile)
         ]
         if due_bits and len(due_bits) == len(members):
-            figures["of_target"] = over(bits, sum(due_bits))
-        return figures
+            metrics["of_target"] = divide(bits, sum(due_bits))
+        return metrics
 
     def _recovery(self, members: list[int], level_s: float) -> float:
         """A wait that never comes back is charged the whole window."""
@@ -110,7 +112,7 @@ class FlowFigures:
             for values in (self._tally.wait_sum_s, self._tally.delivered)
         )
         span = np.ones(min(bin_of(RECOVERED_OVER_S), len(counts)))
-        means_s = over(np.convolve(sums_s, span, "valid"), np.convolve(counts, span, "valid"))
+        means_s = divide(np.convolve(sums_s, span, "valid"), np.convolve(counts, span, "valid"))
         under = np.flatnonzero(means_s < level_s)
         return float(BIN_S * (under[0] if len(under) else len(counts)))
 
@@ -124,7 +126,7 @@ class FlowFigures:
         delays_s = delays_s + waited_s / delivered.clip(min=1)
         calls = sent > 0
         scores = map(mos, delays_s[calls], 1 - delivered[calls] / sent[calls])
-        return float(over(sum(scores), calls.sum()))
+        return float(divide(sum(scores), calls.sum()))
 
     def _web(self, members: list[int]) -> dict[str, float]:
         """Of the transfers that start within the window."""
@@ -140,9 +142,9 @@ class FlowFigures:
         started = sum(within(np.array(times_s)).sum() for times_s in planned)
         p50, p99 = np.quantile(taken_s, (0.5, 0.99)) if len(taken_s) else (math.nan, math.nan)
         return {
-            "goodput": over((8 * sizes / taken_s).sum(), len(taken_s)),
-            "completion_mean": over(taken_s.sum(), len(taken_s)),
+            "goodput": divide((8 * sizes / taken_s).sum(), len(taken_s)),
+            "completion_mean": divide(taken_s.sum(), len(taken_s)),
             "completion_p50": p50,
             "completion_p99": p99,
-            "unfinished": over(max(started - len(taken_s), 0), started),
+            "unfinished": divide(max(started - len(taken_s), 0), started),
         }
