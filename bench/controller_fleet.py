@@ -56,12 +56,12 @@ class Fleet:
         return process
 
     def close(self) -> None:
-        """End all at once: the kernel takes seconds over one switch's sockets."""
+        """Kill all processes in parallel, since closing one switch's sockets takes seconds."""
         with ThreadPoolExecutor(len(self._processes)) as pool:
             list(pool.map(Process.kill, self._processes))
 
     def grow(self, size: int) -> None:
-        """Start switches until there are so many, and a new controller for them all."""
+        """Start switches until there are `size`, and a new controller for them all."""
         self.controller.stop()
         for switch in [self._start_switch(number) for number in range(self.size, size)]:
             switch.wait_until_ready()

@@ -41,7 +41,7 @@ def _counts_right(report: Report) -> bool:
 
 
 class Drill:
-    """A switch under traffic. Each failure returns the seconds until it was mended."""
+    """A switch under traffic. Each method that injects a failure returns the recovery time."""
 
     def __init__(self, lab: Lab, traffic: Traffic) -> None:
         self.lab = lab
@@ -77,13 +77,13 @@ class Drill:
         return time.monotonic() - began
 
     def kill_controller(self) -> float:
-        """Until the new process shows the right flow counts."""
+        """The seconds until the restarted controller shows the right flow counts."""
         self.primary.kill()
         self.primary.start()
         return self._wait(_counts_right)
 
     def restart_switch(self) -> float:
-        """From when the switch listens until it forwards again."""
+        """The seconds from when the restarted switch listens until it forwards again."""
         switch = self.lab.switches["s1"]
         switch.kill()
         self._wait(lambda report: not _is_primary(report))
@@ -101,7 +101,7 @@ class Drill:
         return standby
 
     def fail_over(self, number: signal.Signals) -> float:
-        """From the signal to the primary until the standby is primary and has the socket."""
+        """The seconds from the signal until the standby is primary and has the socket."""
         self.primary, self._standby = self._standby, self.primary
         os.kill(self._standby.pid, number)
         taken_s = self._wait(_is_primary)

@@ -31,7 +31,7 @@ class Arrival(NamedTuple):
 
 
 class Traffic:
-    """From h1 to h2, inside a `with`."""
+    """Sends from h1 to h2 for the duration of a `with` block."""
 
     def __init__(self, lab: Lab) -> None:
         self.arrivals: list[Arrival] = []

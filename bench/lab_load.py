@@ -36,7 +36,7 @@ def _memory_mb(root: int) -> float:
 
 
 def _kernel_mb() -> float:
-    """Sockets, their buffers and the namespaces. The machine's, so keep it otherwise idle."""
+    """Kernel memory for sockets, buffers and namespaces. Run nothing else: it is machine-wide."""
     return _kilobytes(Path("/proc/meminfo"), "SUnreclaim") * 1024 / 1e6
 
 

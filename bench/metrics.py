@@ -19,7 +19,7 @@ class Metric(NamedTuple):
 
 
 def growth(what: str, costs: Iterable[float], unit: str) -> Iterator[Metric]:
-    """A cost at the usual size and at ten times that, where it may be ten times as high."""
+    """A cost at the usual size and at ten times that. The goal is at most linear growth."""
     usual, tenfold = costs
     yield Metric(what, usual, unit)
     yield Metric("  at ten times the size", tenfold, unit, most=round(TIMING_NOISE * 10 * usual, 2))

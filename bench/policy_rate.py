@@ -17,7 +17,7 @@ MCP_SHIM = struct.pack("!IHH", 0xD34D4350, 0, 0xFFFF)
 
 
 def _frame(policy: str | None, flow: int) -> bytes:
-    """One that takes the policy's longest way."""
+    """A frame that takes the policy's longest path through the pipeline."""
     frame = bytearray(udp_frame(FRAME_BYTES, flow))
     if policy == "mcp":
         frame[42:50] = MCP_SHIM

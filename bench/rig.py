@@ -28,7 +28,10 @@ _CLONE_NEWNET = 0x40000000
 
 @contextmanager
 def private_veths() -> Iterator[None]:
-    """Move this thread to a namespace with the pairs h0-w0 and h1-w1. It has no name to leak."""
+    """Move this thread to a namespace with the veth pairs h0-w0 and h1-w1.
+
+    The namespace has no name, so nothing is left behind if the process dies.
+    """
     libc = ctypes.CDLL(None)
     with Path("/proc/thread-self/ns/net").open() as home:
         if libc.unshare(_CLONE_NEWNET) != 0:
@@ -102,7 +105,7 @@ def switch_command(target: str, managed: bool, folder: Path) -> list[str]:
 
 @contextmanager
 def forwarding(target: str, policy: str | None) -> Iterator[tuple[socket.socket, int]]:
-    """A socket that sends into a switch, and the switch's process. No policy: no managed port."""
+    """A socket that sends into a switch, and its PID. Without a policy, no port is managed."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         stack.enter_context(private_veths())

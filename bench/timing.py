@@ -16,7 +16,7 @@ class Cost(NamedTuple):
 
 
 def cost(program: str, *arguments: object, **environment: str) -> Cost:
-    """A program of this installation comes before one on PATH."""
+    """Run a command and measure it. This installation's program is preferred to one on PATH."""
     words = [shutil.which(program, path=sysconfig.get_path("scripts")) or program]
     words += map(str, arguments)
     start = time.perf_counter()

@@ -1,6 +1,7 @@
 """What a run costs on the virtual clock: `python -m bench.virtual_clock`.
 
-Beside it runs the lab as it was before it knew of that clock, in that kernel and on one core too.
+The baseline is the lab from before it was tuned for that clock, run in the same kernel and also on
+one core.
 """
 
 import json

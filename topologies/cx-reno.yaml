@@ -1,6 +1,6 @@
 # Figures 5, 7, 8 and 13 to 15 of "On the Fair Coexistence of Loss- and Delay-Based TCP".
 # Four bottlenecks side by side, where most, few and none of 30 flows are Cx-TCP, and where 10 Reno
-# flows visit 20 of Cx-TCP. The paper does not give the load of its 10 web sessions.
+# flows join and leave 20 Cx-TCP flows. The paper does not give the load of its 10 web sessions.
 version: 1
 description: Cx-TCP beside Reno, and when Reno comes and goes
 topology:
@@ -43,7 +43,7 @@ goals:
 cases:
   cx: {}
   highspeed:
-    description: Cx-TCP on HighSpeed TCP, with plain HighSpeed TCP in Reno's place
+    description: Cx-TCP on HighSpeed TCP, with plain HighSpeed TCP instead of Reno
     traffic:
       cx20: &hs {cc: rd_cx_hs}
       cx10: *hs
@@ -52,7 +52,7 @@ cases:
       reno20: *plain
       reno30: *plain
       visiting: *plain
-  # Not the default: the chance of backoff falls faster once the queue is long.
+  # Not the default: the probability of backoff falls faster once the queue is long.
   fall-4:
     traffic: {cx20: &four {cc_options: {fall: 4}}, cx10: *four, staying: *four}
   fall-8:

@@ -36,7 +36,7 @@ cases:
       - {<<: *fair, paper: 0.75 to 0.96}
 
   slow:
-    description: 10 Mbit/s, to which the web servers alone offer 24 (section IV-D)
+    description: 10 Mbit/s, to which the web servers alone offer 24 Mbit/s (section IV-D)
     rate: 10Mbit
     traffic: {reno-web: *reno-web, vegas-web: *vegas-web}
     goals:

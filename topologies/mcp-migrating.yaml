@@ -1,9 +1,9 @@
 # a, e    b, f    c, g    d, h
 #  s1 ---- s2 ---- s3 ---- s4
 #
-# The thesis gives no rates for this run, which lasts 600 s. Fairing takes a time in proportion to
-# the rate, so s2-s3 has a fifth of its usual 20 Mbit/s. Packets are a fifth of the usual size,
-# so that a period holds as many.
+# The thesis gives no rates for this run, which lasts 600 s. The time to reach fair shares
+# grows with the rate, so s2-s3 has a fifth of its usual 20 Mbit/s. Packets are a fifth of the usual
+# size, so that a control period holds as many packets as usual.
 version: 1
 description: MCP while the bottleneck moves from s1-s2 to s2-s3 (thesis 3.3.6)
 topology:

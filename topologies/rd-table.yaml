@@ -1,5 +1,5 @@
 version: 1
-description: The cases where the published design hurts, with the `rd` policy beside it
+description: The cases where the published design performs badly, with the `rd` policy beside it
 topology: dumbbell
 policies: [rd, rd-published, droptail]
 seeds: 5
@@ -31,7 +31,7 @@ cases:
       - {figure: d.loss, relative_to: {policy: rd-published}, at_most: 0.1}
 
   flood:
-    description: A flood in D at twice the link rate starts as the warm-up ends
+    description: An unresponsive flow in D at twice the link rate starts as the warm-up ends
     traffic:
       flood: {kind: udp, class: D, rate: 200Mbit, from: h2, to: h4, start: 7s, ramp: 0s}
     goals:
@@ -95,7 +95,7 @@ cases:
     goals: *voice
 
   bmv2-flood:
-    description: The flood at a fifth of the size
+    description: The unresponsive flow at a fifth of the size
     target: bmv2
     topology: *one-switch
     rate: 20Mbit

@@ -44,7 +44,7 @@ cases:
       - {figure: tcp5.rate, paper: [1.54Mbit, 1.12Mbit, 1.61Mbit, 1.85Mbit]}
       - {figure: cbr.rate@congested, paper: 1.98Mbit}
   diffserv-red:
-    description: Table 3, scenario 2. It has no tags, so every mark counts as one on OUT
+    description: Table 3, scenario 2. Packets are not tagged, so every mark counts as a mark on an OUT packet
     policies: [red]
     traffic:
       tcp0: {ecn: true, cc_options: {in_out: off}}

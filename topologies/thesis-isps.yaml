@@ -1,5 +1,5 @@
 # Host h stands for the thesis's pools H and J, and k for K and F. Its text gives no rate for y1-y2, so the rates are
-# chosen to put the bottlenecks where it says that they are. ISP Z's rate and all flow counts are two fifths of its own.
+# chosen to put the bottlenecks where it says that they are. ISP Z's rate and all flow counts are two fifths of the thesis's.
 version: 1
 description: Section 4.6 of Podlesny's thesis on its topology of two ISPs
 topology: two-isps

@@ -25,7 +25,7 @@ traffic:
   twomode-40: {kind: tcp, cc: rd_twomode, from: source, to: twomode, rtt: 40ms}
   twomode-120: {kind: tcp, cc: rd_twomode, from: source, to: twomode, rtt: 120ms}
 sweep:
-  # With rare losses, the flows take a minute or more to forget their slow start.
+  # With rare losses, the flows take a minute or more to converge after slow start.
   loss, duration, warmup:
     - [0.0001%, 180s, 60s]
     - [0.001%, 70s, 15s]

@@ -18,6 +18,6 @@ goals:
 cases:
   vegas-first:
     traffic: {newreno: {start: 1s}}
-  # Vegas never sees the empty queue, so it takes most of NewReno's for the path's own delay.
+  # Vegas never sees the empty queue, so it mistakes most of NewReno's queue for propagation delay.
   newreno-first:
     traffic: {vegas: {start: 1s}}

@@ -38,7 +38,7 @@ class Job:
 
     @cached_property
     def key(self) -> str:
-        """Differs whenever the run would."""
+        """A hash of everything that affects the run, under which its result is stored."""
         facts = [version("ratedelay"), self.case.name, self.case.settings(), self.policy, self.seed]
         facts += [] if self.clock == "real" else [self.clock]
         return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:16]
@@ -48,7 +48,7 @@ class Job:
 
 
 def jobs(cases: Sequence[Case], clock: str) -> list[Job]:
-    """Policies take turns, so that a slow spell of the machine does not fall on one of them."""
+    """Policies alternate, so that a period of load on the machine does not bias one of them."""
     return [
         Job(case, policy, seed, clock)
         for case in cases
@@ -58,7 +58,7 @@ def jobs(cases: Sequence[Case], clock: str) -> list[Job]:
 
 
 class Shard(NamedTuple):
-    """One of so many parts of an experiment's runs, counted from 1."""
+    """Part `number` of `total` parts of an experiment's runs, counted from 1."""
 
     number: int
     total: int
@@ -71,7 +71,7 @@ class Shard(NamedTuple):
         return cls(int(match[1]), int(match[2]))
 
     def of(self, everything: list[Job]) -> list[Job]:
-        """Dealt out in turn, so that each shard gets its share of the slow cases."""
+        """Runs are assigned round-robin, so that each shard gets its share of the slow cases."""
         return everything[self.number - 1 :: self.total]
 
 
@@ -96,7 +96,10 @@ class Campaign:
 
     @contextmanager
     def session(self, fresh: bool, redo_invalid: bool) -> Iterator[None]:
-        """Holds the folder. Whatever fails within it, the same command repeats no run."""
+        """Locks the output folder and loads its stored runs.
+
+        If anything fails inside the block, the finished runs stay stored for the next attempt.
+        """
         with folder.locked(self._out):
             try:
                 self._load_stored_runs(fresh, redo_invalid)
@@ -111,7 +114,7 @@ class Campaign:
                 self._delete_stored_runs()
 
     def _load_stored_runs(self, fresh: bool, redo_invalid: bool) -> None:
-        """Takes up the runs of an unfinished call, or with `redo_invalid` all that are valid."""
+        """Loads the runs of an interrupted command, or with `redo_invalid` all valid runs."""
         if fresh:
             self._delete_stored_runs()
         known = []
@@ -177,7 +180,10 @@ class Campaign:
         self._keep({"key": job.key, **outcome})
 
     def _save_logs(self, worker: Worker, job: Job) -> str:
-        """Says where they are. A run, or the cause of its failure, matters more than its logs."""
+        """Returns a sentence that says where the logs are.
+
+        A failure to save them is not raised, since it would hide the run's result or its error.
+        """
         logs = self._out / LOGS / job.key
         try:
             logs.mkdir(parents=True, exist_ok=True)

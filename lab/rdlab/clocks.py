@@ -1,4 +1,4 @@
-"""The two clocks on which a run can take place: what each can run, and how it starts a run."""
+"""The real and the virtual clock: what each can run, and how it starts a run."""
 
 import os
 from abc import ABC, abstractmethod
@@ -20,14 +20,14 @@ from rdlab.virtual import guest, kernel
 from rdlab.worker import Worker, report_progress
 
 LOGS = "logs"
-"""Within a worker's folder."""
+"""The subfolder of a worker's folder in which a run leaves its logs."""
 PROGRAM_BYTES = 100 << 20
-# A byte under way is held by its sender, by a switch and by its receiver, each with overhead.
+# A byte in flight is held by its sender, by a switch and by its receiver, each with overhead.
 COPIES = 8
 
 
 def measure(case: Case, policy: str, seed: int) -> dict[str, Any]:
-    """One run, for a worker. Its progress is the seconds of traffic so far."""
+    """Does one run in a worker, and reports the seconds of traffic so far as its progress."""
     from rdlab import results
     from rdlab.measure.run import run
 
@@ -118,7 +118,7 @@ class VirtualClock(Clock):
         for case in cases:
             if (needed := _memory_bytes(case)) - guest.BASE_MEMORY_BYTES > machine_bytes:
                 raise UserError(
-                    f"{case.name} may need {format_size(needed)} for its packets under way, and "
+                    f"{case.name} may need {format_size(needed)} for its packets in flight, and "
                     f"this machine has {format_size(machine_bytes)}; lower its buffer, RTT or rate"
                 )
         self._kernel = built = kernel.obtain(self._tree, self._say)
@@ -141,16 +141,16 @@ class VirtualClock(Clock):
 
 def _memory_bytes(case: Case) -> int:
     topology = case.topology
-    under_way_s: dict[str, float] = {}
+    in_flight_s: dict[str, float] = {}
     for group in case.groups.values():
         hops = path(topology, group)
         rtt_s = max(group.rtt or [base_rtt_s(hops)])
         for hop in hops:
-            under_way_s[hop.name] = max(under_way_s.get(hop.name, 0), rtt_s)
+            in_flight_s[hop.name] = max(in_flight_s.get(hop.name, 0), rtt_s)
     bits = sum(
-        hop.queue.rate_bps * (under_way_s[hop.name] + hop.queue.buffer_s)
+        hop.queue.rate_bps * (in_flight_s[hop.name] + hop.queue.buffer_s)
         for hop in topology.managed_hops()
-        if hop.queue and hop.name in under_way_s
+        if hop.queue and hop.name in in_flight_s
     )
     nodes = len(topology.switches) + len({g.source for g in case.groups.values()})
     return guest.BASE_MEMORY_BYTES + nodes * PROGRAM_BYTES + int(COPIES * bits / 8)

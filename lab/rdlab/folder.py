@@ -39,7 +39,8 @@ def publish(out: Path, document: Json, say: Callable[[str], None]) -> None:
     if earlier := _set_aside(out, document):
         say(f"The earlier results are now in {earlier}.")
     results.write(out / RESULTS, json.dumps(document))
-    # The report of the replaced results is out of date. Any other is not ours to remove.
+    # The report of the replaced results is out of date. A report.html with no results beside it was
+    # not written by rdlab, so it stays.
     if ours:
         (out / REPORT).unlink(missing_ok=True)
 

@@ -23,12 +23,12 @@ QUEUE_KEYS = tuple(key for key in LinkSettings.model_fields if key not in ("poli
 
 
 def queue_fault(queue: Queue) -> str | None:
-    """Why a managed link's settings cannot work. A peer uses none of them but the rate."""
+    """Why a managed link's settings cannot work, or None. Linux's qdiscs use only the rate."""
     return None if queue.policy in PEERS else link_fault(queue)
 
 
 class Settings(QueueSettings):
-    """What is left out takes the controller's default."""
+    """A link's queue settings. Any that is left out takes the controller's default."""
 
     @field_validator("mtu")
     @classmethod
@@ -98,12 +98,12 @@ class Hop:
 
     @property
     def runs_peer(self) -> bool:
-        """Whether one of Linux's queue managers manages it."""
+        """Whether this direction is managed by one of Linux's qdiscs."""
         return self.queue is not None and self.queue.policy in PEERS
 
     @property
     def controlled(self) -> bool:
-        """Whether the controller manages it."""
+        """Whether this direction is managed by the controller."""
         return self.queue is not None and not self.runs_peer
 
     @property

@@ -9,7 +9,7 @@ from rdlab.results import Json
 
 
 def _runs(documents: Mapping[Path, Json]) -> list[Json]:
-    """Of a run that is there twice, the first valid one."""
+    """All runs. If a run appears more than once, the first valid copy is kept."""
     runs: dict[tuple[str, str, int], Json] = {}
     for path, document in documents.items():
         for run in document["runs"]:
@@ -22,7 +22,7 @@ def _runs(documents: Mapping[Path, Json]) -> list[Json]:
 
 
 def _cases(documents: Mapping[Path, Json]) -> list[Json]:
-    """In the experiment's order. Every shard lists them all, whether it has run them or not."""
+    """All cases, in the experiment's order. Every shard lists even those that it did not run."""
     cases: dict[str, Json] = {}
     for path, document in documents.items():
         if "plan" not in document:

@@ -1,4 +1,4 @@
-"""The metrics that a run yields: their names, units and spellings."""
+"""The metrics that a run yields: their names and units, and how values are parsed and printed."""
 
 from typing import Literal, NamedTuple, Self
 

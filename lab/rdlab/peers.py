@@ -11,11 +11,11 @@ from rdctl.policies import POLICIES
 
 @dataclass(frozen=True)
 class Peer:
-    """It runs with the kernel's defaults, but for `options`."""
+    """A Linux qdisc to compare with. It runs with the kernel's defaults, except for `options`."""
 
     options: str = ""
     shapes: bool = False
-    """Whether it takes the link's rate itself, as `bandwidth`. The others sit under HTB."""
+    """Whether it shapes to the link's rate itself, with `bandwidth`. The others sit under HTB."""
     l4s: bool = False
     """Whether ECT(1), and not a DSCP, selects its low-latency queue."""
 

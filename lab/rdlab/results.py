@@ -22,7 +22,7 @@ Json = dict[str, Any]
 
 
 def plain(value: Any) -> Any:
-    """JSON's own types, with six significant digits and null for what has no value."""
+    """Converts a value to JSON types, with six significant digits and null for NaN or infinity."""
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, dict):
@@ -35,7 +35,7 @@ def plain(value: Any) -> Any:
 
 
 def write(path: Path, text: str) -> None:
-    """Replaces a file whole, or leaves it as it was."""
+    """Replaces a file atomically."""
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         path.parent.mkdir(exist_ok=True)
@@ -117,7 +117,7 @@ def _spread(values: Sequence[float]) -> Json:
 
 
 def summarise(runs: Sequence[Json]) -> Json:
-    """Of one policy in one case. Invalid runs count only if there is no other."""
+    """Summarises one policy's runs of one case. Invalid runs count only if none is valid."""
     valid = [run for run in runs if not run["faults"]]
     values: dict[str, list[float]] = {}
     for run in valid or runs:

@@ -114,7 +114,7 @@ class Topology(Section):
         return None
 
     def changed(self, **values: Any) -> "Topology":
-        """A copy with other values. Unlike model_copy, it drops what was derived from the old."""
+        """A copy with some fields replaced. Unlike model_copy, it drops the cached properties."""
         return self.model_construct(**{k: getattr(self, k) for k in Topology.model_fields} | values)
 
     def with_policy(self, policy: str) -> "Topology":
@@ -150,7 +150,7 @@ class Topology(Section):
 
     @cached_property
     def hops(self) -> Mapping[str, Mapping[str, Hop]]:
-        """By sender, then by receiver."""
+        """Both directions of every link, by sender and then by receiver."""
         hops: dict[str, dict[str, Hop]] = {name: {} for name in [*self.hosts, *self.switches]}
         for link in self.links:
             for sender, receiver in (link.between, link.between[::-1]):

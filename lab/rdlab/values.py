@@ -30,7 +30,7 @@ def locate(name: str | Path, beside: Path = Path()) -> Path:
 
 
 def _label(value: object) -> str:
-    # Labels become parts of namespace and metric names, in which a dot separates.
+    # Labels become parts of namespace and metric names, in which a dot is a separator.
     if type(value) in (str, int) and re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}", str(value)):
         return str(value)
     raise ValueError(f"{quoted(value)} cannot be a name; use up to 40 letters, digits, - and _")
@@ -59,7 +59,7 @@ def _link_delay(delay_s: float) -> float:
 
 @dataclass(frozen=True)
 class Size:
-    """A buffer that is not given as time. A packet is a full frame."""
+    """A buffer size in packets or bytes. A packet counts as a full frame."""
 
     count: float
     unit: Literal["packets", "B"]

@@ -1,7 +1,7 @@
-"""Calls functions, one after another, in a process of its own, which may be a virtual machine.
+"""Calls functions, one after another, in a separate process, which may be a virtual machine.
 
-The two sides share nothing but a folder. The caller leaves each request there, and the worker its
-progress, its log and its reply.
+The two sides share only a folder. The caller writes each request to a file there, and the worker
+writes its progress, its log and its reply.
 """
 
 import os
@@ -23,7 +23,7 @@ _CONTEXT, _REQUEST, _PROGRESS, _REPLY = "context", "request", "progress", "reply
 
 
 def _write_message(path: Path, value: object) -> None:
-    """The other side finds the file whole or not at all."""
+    """Writes atomically, so that the other side never reads a partial file."""
     draft = path.with_suffix(".new")
     draft.write_bytes(pickle.dumps(value))
     draft.replace(path)
@@ -36,13 +36,13 @@ def _take_message(path: Path) -> Any:
 
 
 class Worker:
-    """The caller's side. The worker dies with the thread that made it."""
+    """The caller's handle on a worker. The worker is killed when the thread that made it ends."""
 
     title = "the run"
     stop_signal = signal.SIGTERM
 
     def __init__(self, folder: Path) -> None:
-        """The empty folder is the working directory of the functions."""
+        """`folder` must be empty. It becomes the working directory of the functions."""
         self.folder, self.log = folder, folder / "worker.log"
         _write_message(folder / _CONTEXT, ([*map(os.path.abspath, sys.path)], dict(os.environ)))
         with self.log.open("ab") as log:
@@ -59,7 +59,7 @@ class Worker:
         return [sys.executable, "-P", "-m", __name__]
 
     def submit(self, function: Callable[..., Any], *arguments: object) -> None:
-        """The function must be importable, and the result of the last one must have been taken."""
+        """Starts an importable function. The previous result must have been collected."""
         (self.folder / _PROGRESS).unlink(missing_ok=True)
         _write_message(self.folder / _REQUEST, (function, arguments))
 
@@ -92,13 +92,13 @@ class Worker:
         return log[-1]
 
     def close(self) -> None:
-        """Returns once it has ended."""
+        """Stops the worker and waits for it to exit."""
         self._child.send_signal(self.stop_signal)
         self._child.wait()
 
 
 def report_progress(value: float) -> None:
-    """For the function that a worker runs. Progress is not worth failing for."""
+    """Called by the function that a worker runs. A failure to write the progress is ignored."""
     with suppress(OSError):
         descriptor = os.open(_PROGRESS, os.O_WRONLY | os.O_CREAT, 0o600)
         try:
@@ -114,7 +114,7 @@ def take_context() -> None:
 
 
 def serve() -> NoReturn:
-    """The worker's side."""
+    """The worker's main loop, which runs each request and writes its reply."""
     while True:
         while not Path(_REQUEST).exists():
             time.sleep(POLL_S)

@@ -1,4 +1,4 @@
-"""Experiments from a few lines of YAML, and packets whose fate a test decides."""
+"""Experiments from a few lines of YAML, and packets whose wait, loss and marks a test sets."""
 
 import json
 

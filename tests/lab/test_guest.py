@@ -108,4 +108,4 @@ def test_what_it_cannot_run_is_refused_by_name(tmp_path, group, message):
 
 def test_a_run_that_cannot_fit_in_memory_is_refused(tmp_path):
     options = (*VIRTUAL, "--set", "rate=10Tbit", "--set", "buffer=10s")
-    assert "for its packets under way" in start(tmp_path, FULL_QUEUE, *options).communicate()[0]
+    assert "for its packets in flight" in start(tmp_path, FULL_QUEUE, *options).communicate()[0]

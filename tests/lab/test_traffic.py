@@ -1,4 +1,4 @@
-"""The keys of today's traffic, and the senders' arithmetic."""
+"""The keys for DSCPs, ECN, video and shared 5-tuples, and the senders' arithmetic."""
 
 import statistics
 from random import Random

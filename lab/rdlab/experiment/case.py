@@ -30,11 +30,11 @@ def format_point(value: Any) -> str:
 
 @dataclass(frozen=True)
 class Case:
-    """One case, or one point of its sweep. Faults are LocatedErrors, placed within a scenario."""
+    """One case, or one point of its sweep. Its checks raise LocatedErrors within the scenario."""
 
     family: str
     point: dict[str, Any]
-    """The swept values, as the file spells them."""
+    """The swept values, as they are written in the file."""
     scenario: Scenario
 
     @property
@@ -48,7 +48,7 @@ class Case:
 
     @cached_property
     def groups(self) -> dict[str, Group]:
-        """Those that have flows. One with a `dscp` has the class that the switches give it."""
+        """The groups that have flows. One with a `dscp` gets the class that the DSCP maps to."""
         groups = {name: group for name, group in self.scenario.traffic.items() if group.count}
         for name, group in groups.items():
             if group.dscp is not None:
@@ -82,7 +82,7 @@ class Case:
         return base.changed(links=links, mtu=scenario.mtu or base.mtu, class_d=class_d)
 
     def settings(self) -> dict[str, Any]:
-        """All that decides a run but its policy and seed, spelt as in a file."""
+        """Everything that determines a run except its policy and seed, in the file's notation."""
         keys = {"target", "duration", "warmup", "changes", "wait_level"}
         keys |= {"windows"} if self.scenario.windows else set()
         options: dict[str, Any] = {"mode": "json", "by_alias": True}
@@ -100,7 +100,7 @@ class Case:
         return [each for goal in goals for each in goal.by_window(list(self.scenario.windows))]
 
     def planned(self) -> dict[str, Any]:
-        """All that is needed to sum up its runs and judge them, in JSON's own types."""
+        """Everything needed to summarise the case's runs and evaluate its goals, as JSON types."""
         return {
             "name": self.name,
             "family": self.family,

@@ -11,7 +11,7 @@ DIFFSERV = "rd_diffserv"
 
 
 def tcp(group: Group) -> OverTcp:
-    """Its TCP settings. A group that is not TCP has the defaults, and so no `cc`."""
+    """The group's TCP settings. A group that is not TCP gets the defaults, and so no `cc`."""
     sender = group.sender
     return sender if isinstance(sender, OverTcp) else OverTcp()
 
@@ -21,7 +21,7 @@ def is_rdhost_control(group: Group) -> bool:
 
 
 def options(group: Group) -> dict[str, object]:
-    """Diff-Serv TCP aims at the rate of its profile unless it is told otherwise."""
+    """The congestion control's options. Diff-Serv TCP's target defaults to the profile's rate."""
     settings = tcp(group)
     if settings.cc == DIFFSERV and group.profile:
         return {"target": format_rate(group.profile.rate), **settings.cc_options}

@@ -35,7 +35,7 @@ def _merge_group(base: Group, changes: Group) -> Group:
         given["cc_options"] = old["cc_options"] | new.get("cc_options", {})
     elif not new.get("cc_options"):
         given.pop("cc_options", None)
-    # Either says which class it is, so the one that a case gives replaces the inherited other.
+    # `class` and `dscp` both select the class, so a case that gives one drops the inherited other.
     if len(named := new.keys() & _CLASS_KEYS) == 1:
         given.pop((_CLASS_KEYS - named).pop(), None)
     return Group.model_construct(**given)
@@ -51,7 +51,7 @@ def _merge(base: Scenario, changes: Scenario) -> Scenario:
 
 
 def _scenario(values: Mapping[str, Any]) -> Scenario:
-    """From keys such as `k`, `voice.count` and `cx.cc_options.pmax`. Raises ValueError."""
+    """Builds a scenario from keys such as `k` and `cx.cc_options.pmax`, or raises ValueError."""
     data: dict[str, Any] = {}
     for key, value in values.items():
         *parents, setting = ["traffic", *key.split(".")] if "." in key else [key]
@@ -117,7 +117,7 @@ def _overridden(case: Case, overrides: Mapping[str, Any]) -> Case:
 
 
 def _chosen(case: Case, patterns: Sequence[str]) -> bool:
-    # Brackets belong to a point's name, so only * and ? are wild.
+    # Brackets are part of a point's name, so only * and ? are wildcards.
     wild = [pattern.replace("[", "[[]") for pattern in patterns] or ["*"]
     return any(fnmatchcase(name, p) for name in (case.family, case.name) for p in wild)
 
@@ -175,7 +175,7 @@ def cases_of(
     for location, scenario in [((), base), *((("cases", f), s) for f, s in families.items())]:
         for index, goal in enumerate(scenario.goals):
             if not any(map(goal.applies_at, points)):
-                message = "matches no point; spell its keys and values as the sweep does"
+                message = "matches no point; write its keys and values as the sweep does"
                 raise document.error((*location, "goals", index, "at"), message)
     for pattern in patterns:
         if not any(_chosen(case, [pattern]) for case in cases.values()):

@@ -1,4 +1,4 @@
-"""The flows of a run, drawn from its seed and from nothing else, so every policy gets the same."""
+"""The flows of a run. They depend only on the case and seed, so every policy gets the same ones."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping
@@ -21,11 +21,11 @@ SHARED_SOURCE_PORT = 9_000
 
 @dataclass(frozen=True)
 class Flow:
-    """For web traffic, a server: transfers are dealt out among a group's flows."""
+    """One flow. For web traffic it is a server, and each transfer picks one of the group's."""
 
     group: str
     port: int
-    """FIRST_PORT plus its place among the flows, unless it shares an earlier flow's 5-tuple."""
+    """FIRST_PORT plus the flow's index, unless it shares an earlier flow's 5-tuple."""
     rtt_s: float
     start_s: float
     stop_s: float
@@ -40,7 +40,7 @@ def _rtt_s(group: Group, number: int, random: Random) -> float | None:
 
 
 def delaying_hop(hops: list[Hop]) -> Hop:
-    """Where a flow's own delay is added: on a link that is emulated already."""
+    """The hop on which a flow's extra delay is added. It prefers one that is emulated already."""
     return max(hops, key=lambda hop: (hop.link.delay, hop.queue is not None))
 
 
@@ -52,7 +52,7 @@ class Traffic:
         controls: Mapping[str, str] | None = None,
         l4s: Collection[str] = (),
     ) -> None:
-        """`controls` has, by group, the name to select if it is not the group's `cc`.
+        """`controls` maps a group to the congestion control to select in place of its `cc`.
 
         The groups in `l4s` cross a link whose low-latency class is chosen by ECT(1).
         """
@@ -61,14 +61,15 @@ class Traffic:
         self.profiles: dict[str, HostProfile] = {}
         self.flows: list[Flow] = []
         self.plans: dict[str, Plan] = {}
-        """By host."""
+        """The traffic that each host sends and receives."""
         self.flow_delays: dict[str, dict[int, float]] = {}
         self.transfers: dict[str, list[float]] = {}
-        """By group, the start of each transfer of a set size."""
+        """For each group, the start times of its finite transfers."""
         self._sinks: dict[int, Sink] = {}
         self._lanes = Counter[int]()
         for name in sorted(case.groups, key=lambda name: name in case.tuple_owners):
-            # A generator for each group: changing one group leaves the others' flows alone.
+            # Each group has its own random generator, so changing one leaves the others' flows
+            # alone.
             self._add(name, case.groups[name], Random(f"{seed} {name}"))
 
     def _plan(self, host: str | None) -> Plan:
@@ -127,7 +128,7 @@ class Traffic:
         )
 
     def _lengthen(self, hops: list[Hop], flow: Flow) -> None:
-        """Adds half of the missing RTT each way."""
+        """Brings the path's RTT up to the flow's, by adding half of the difference each way."""
         if (extra_s := (flow.rtt_s - base_rtt_s(hops)) / 2) > 1e-9:
             hop = delaying_hop(hops)
             for way in (hop, self.case.topology.reverse(hop)):

@@ -11,7 +11,7 @@ from rdlab import metrics
 from rdlab.peers import Policy
 
 Amount = Any
-"""Its unit is that of the goal's metric, so it is read once that is known."""
+"""A value in the unit of the goal's metric. It is parsed once that metric is known."""
 
 
 def _as_list(value: Any) -> Any:
@@ -22,7 +22,7 @@ Policies = Annotated[list[Policy], BeforeValidator(_as_list)]
 
 
 class Reference(Section):
-    """Where the other metric of a quotient comes from. What is left out stays the same."""
+    """The denominator of a relative goal. A key that is left out is the same as in the goal."""
 
     figure: str | None = None
     policy: Policy | None = None
@@ -30,7 +30,10 @@ class Reference(Section):
 
 
 class Goal(Section):
-    """Bounds on the mean of a metric over the seeds, and a paper's metric to print beside it."""
+    """Bounds on the mean of a metric over the seeds, and a published value to print beside it.
+
+    The file format calls the metric's name `figure`.
+    """
 
     figure: str
     policy: Policies = Field(default=[])
@@ -55,7 +58,7 @@ class Goal(Section):
         return None if value is None else metrics.parse(value, self.unit)
 
     def published(self) -> dict[str, Any]:
-        """The paper's metric, as results.json holds it."""
+        """The paper's value, as results.json holds it."""
         try:
             return {"paper": None if self.paper is None else metrics.parse(self.paper, self.unit)}
         except ValueError:

@@ -1,4 +1,4 @@
-"""Judges a case's goals on the means over its seeds."""
+"""Evaluates a case's goals against the means over its seeds."""
 
 import math
 from collections.abc import Mapping
@@ -31,7 +31,7 @@ def _evaluate(goal: Goal, policy: str, case: Planned, summaries: Summaries) -> d
         if value is None or base is None:
             value = None
         else:
-            # Nothing is within any share of nothing.
+            # Over a base of zero, zero counts as 0 and any other value as infinite.
             value = value / base if base else math.inf if value else 0.0
     least, most = goal.bound("at_least"), goal.bound("at_most")
     met = None

@@ -43,7 +43,7 @@ def _as_profile(value: Any) -> Any:
 
 
 class CommonKeys(Section):
-    """Flows that are alike. A case may give only the keys that it changes."""
+    """The keys that every group of flows has. A case may give only those that it changes."""
 
     kind: Annotated[str, AfterValidator(_kind)] | None = None
     service: Annotated[Literal["R", "D"], BeforeValidator(_upper)] = Field(

@@ -1,4 +1,9 @@
-"""The kinds of traffic. Each is one class, whose fields are its own keys in an experiment file."""
+"""The kinds of traffic. Each is one class, whose fields are its own keys in an experiment file.
+
+To add a kind, subclass `Kind` or one of its bases in this module, give it a `name`, and implement
+`send`. A group accepts the keys of all kinds, so kinds that share a key must inherit it from one
+base class, as they do `rate` and `ecn`.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -46,12 +51,12 @@ def _ecn(value: Any) -> bool | str:
 
 
 class Slot(NamedTuple):
-    """What the lab has set aside for one flow."""
+    """The addresses and ports that the lab has allocated to one flow."""
 
     source: Source
     sink: Sink
     lane: int
-    """Its place among the flows that share its 5-tuple."""
+    """The flow's index among those that share its 5-tuple."""
     source_port: int
     """The port of a shared 5-tuple, or 0 for any."""
     spare_port: int
@@ -59,20 +64,20 @@ class Slot(NamedTuple):
 
 
 class Kind(Section):
-    """A subclass with a `name` is offered under that name."""
+    """The base of all kinds. A subclass with a `name` can be chosen as `kind: NAME`."""
 
     name: ClassVar[str]
     needs: ClassVar[tuple[str, ...]] = ()
     """The keys that have no default."""
     protocol: ClassVar[Protocol]
     greedy: ClassVar[bool] = False
-    """Whether it sends as much as it can, and so counts in the ratio."""
+    """Whether it sends as fast as it can, and so counts in the R:D rate ratio."""
     short_transfers: ClassVar[bool] = False
     """Whether it sends finite transfers, which are measured by completion time and not by rate."""
     has_mos: ClassVar[bool] = False
     """Whether its flows are voice calls, for which a mean opinion score is computed."""
     least_payload_bytes: ClassVar[int]
-    """Of a packet, beyond its IP header."""
+    """The smallest size of a packet, without its IP header."""
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
@@ -130,7 +135,7 @@ class OverTcp(WithEcn):
 
 
 class Tcp(OverTcp, Renewing):
-    """Downloads."""
+    """Long-lived TCP downloads."""
 
     name = "tcp"
     needs = ("cc",)
@@ -150,7 +155,7 @@ def _pareto(random: Random, mean: float, shape: float) -> float:
 
 
 class Web(OverTcp):
-    """Transfers of Pareto sizes, dealt out among the group's flows."""
+    """TCP transfers of Pareto sizes. Each goes to one of the group's flows at random."""
 
     name = "web"
     needs = ("cc", "per_second")
@@ -196,7 +201,7 @@ class Mcp(Kind):
 
 
 class OverUdp(WithEcn, Renewing):
-    """It ignores CE marks."""
+    """The base of the UDP kinds, which ignore CE marks."""
 
     protocol = "udp"
     least_payload_bytes = udp.UDP_HEADER_BYTES + udp.TAG_BYTES
@@ -210,7 +215,7 @@ class OverUdp(WithEcn, Renewing):
             raise LocatedError((), f"a flow would send over {most} packets a second; slow it")
 
     def fields(self, slot: Slot) -> dict[str, Any]:
-        """Those that all UDP flows have in a plan."""
+        """The fields that every UDP flow has in a host's plan."""
         own = {"source_port": slot.source_port, "lane": slot.lane, "renew_s": self.renew}
         return {**vars(slot.source), **own, "ecn": self.codepoint}
 
@@ -229,11 +234,11 @@ class Steady(OverUdp):
 
 class WithRate(Kind):
     rate: Rate | None = None
-    """Of each flow, in Ethernet frames."""
+    """The rate of each flow, counted in Ethernet frames."""
 
 
 class Udp(Steady, WithRate):
-    """A constant rate, whatever is lost."""
+    """Unresponsive flows, which keep a constant rate whatever is lost."""
 
     name = "udp"
     needs = ("rate",)

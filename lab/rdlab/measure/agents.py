@@ -16,7 +16,7 @@ TRAFFIC_NICE = -12
 
 
 class Agents(ABC):
-    """Once it is made, every host listens."""
+    """The traffic agents of all hosts. Every host is listening when the constructor returns."""
 
     @abstractmethod
     def start(self, start_unix_s: float) -> None: ...
@@ -50,13 +50,13 @@ class Processes(Agents):
 
 
 class Threads(Agents):
-    """Threads start far sooner, and cannot delay each other where computing takes no time."""
+    """For the virtual clock, where threads start far sooner and cannot delay each other."""
 
     def __init__(self, lab: Lab, plans: Mapping[str, Plan]) -> None:
         self._lab = lab
         self._threads: list[threading.Thread] = []
         self._agents, self._outcomes = {}, {host: Future[Outcome]() for host in plans}
-        # Before any socket, since select() takes only descriptors below 1,024.
+        # These are made before any socket, since select() takes only descriptors below 1,024.
         events = {host: Events() for host in plans}
         for host, plan in plans.items():
             with lab.inside(host):
@@ -77,7 +77,7 @@ class Threads(Agents):
             self._outcomes[host].set_exception(error)
 
     def outcomes(self) -> list[Outcome]:
-        # The next run forks, so they must be gone.
+        # The next run forks this process, so the threads must have ended by then.
         for thread in self._threads:
             thread.join()
         return [outcome.result() for outcome in self._outcomes.values()]

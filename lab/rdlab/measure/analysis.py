@@ -1,4 +1,4 @@
-"""From a run's tally to its metrics, series and distributions. What has no value is NaN."""
+"""Computes a run's metrics, series and distributions from its tally. Undefined values are NaN."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -44,7 +44,7 @@ class Analysis:
         }
 
     def _metrics(self, window: str) -> Iterator[tuple[str, str, dict[str, float]]]:
-        """Metrics, with the link and the owner that they are named by."""
+        """Each set of metrics, with the link and the owner that its names start with."""
         flows = self._flows[window]
         for link in self._links:
             name = link.hop.name

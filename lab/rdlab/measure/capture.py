@@ -1,7 +1,7 @@
 """Headers of every frame that a host sends or receives, with the kernel's timestamps.
 
-The kernel writes them into a ring of equal slots (packet(7), TPACKET_V2) that numpy reads in
-place. Nobody is woken for a packet, and no scheduling delay enters a measurement.
+The kernel writes them into a ring of equal slots (packet(7), TPACKET_V2) that numpy reads in place.
+No process is woken for a packet, so no scheduling delay enters a measurement.
 """
 
 import mmap
@@ -74,16 +74,18 @@ PACKET = np.dtype(
     ],
     align=True,
 )
-"""`key` is the same at both ends. With the IP identification in it, a retransmission's differs.
+"""One captured packet.
 
-`lane` tells apart UDP flows that share a 5-tuple. `serial` is for the reader to fill in.
+`key` identifies it at both sender and receiver. It includes the IP identification, so a
+retransmission has a different key. `lane` tells apart UDP flows that share a 5-tuple. `serial` is
+filled in by the reader.
 """
 OUTGOING, MARKED = 1, 2
 Packets = NDArray[np.void]
 
 
 def join(parts: Sequence[Packets]) -> Packets:
-    """As bytes, since numpy would copy records field by field."""
+    """Concatenates the arrays as bytes, since numpy would copy records field by field."""
     return np.concatenate([part.view(np.uint8) for part in parts]).view(PACKET)
 
 
@@ -123,7 +125,8 @@ class Capture:
         return int(struct.unpack("2I", statistics)[1])
 
     def close(self) -> None:
-        # The mapping goes with its last view, which an exception's frames may still hold.
+        # The mapping cannot be closed while a traceback holds a view of it. It is freed with its
+        # last view instead.
         del self._ring, self._memory
         self._socket.close()
 

@@ -1,4 +1,4 @@
-"""Puts in place the eBPF programs and filters that a case's hosts need."""
+"""Installs the eBPF programs and tc filters that a case's hosts need."""
 
 from contextlib import ExitStack
 
@@ -14,7 +14,7 @@ from rdlab.network.lab import Lab
 
 
 def load_controls(case: Case, stack: ExitStack) -> dict[str, str]:
-    """By group, the private name under which its control is loaded with its options."""
+    """Loads each of rdhost's controls with its options, and returns each group's private name."""
     loaded: dict[str, str] = {}
     names = {}
     for name, group in case.groups.items():
@@ -27,7 +27,7 @@ def load_controls(case: Case, stack: ExitStack) -> dict[str, str]:
 
 
 def attach_markers(case: Case, lab: Lab) -> None:
-    """They go with the hosts' interfaces."""
+    """Attaches the eBPF markers. They are removed along with the hosts' interfaces."""
     for host, marker in sorted(set().union(*map(controls.markers, case.groups.values()))):
         with lab.inside(host):
             markers.attach(marker, ["eth0"])

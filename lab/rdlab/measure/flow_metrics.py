@@ -1,4 +1,4 @@
-"""The metrics of some groups of flows within one window. What has no value is NaN."""
+"""The metrics of some groups of flows within one window. Undefined values are NaN."""
 
 import math
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ def divide(numerator: ArrayLike, denominator: ArrayLike) -> Any:
 
 
 class FlowMetrics:
-    """`members` are the places of groups in the timeline."""
+    """In every method, `members` lists the groups to include, by their index in the timeline."""
 
     def __init__(self, tally: Tally, completions: Floats, window: slice) -> None:
         """`completions` has the port, start, duration and size of each finished web transfer."""
@@ -69,7 +69,7 @@ class FlowMetrics:
         return metrics
 
     def queue(self, members: list[int], rate_bps: float) -> dict[str, float]:
-        """Their waits, as frames of their mean size at this rate."""
+        """The queue length in frames of the mean size, estimated from the groups' waits."""
         tally = self._tally
         frame_bytes = divide(
             self._total(tally.bytes, members), self._total(tally.delivered, members)
@@ -106,7 +106,7 @@ class FlowMetrics:
         return metrics
 
     def _recovery(self, members: list[int], level_s: float) -> float:
-        """A wait that never comes back is charged the whole window."""
+        """The time until the mean wait is under `level_s`, or the whole window if it never is."""
         sums_s, counts = (
             values[members, self._window].sum(axis=0)
             for values in (self._tally.wait_sum_s, self._tally.delivered)
@@ -129,7 +129,7 @@ class FlowMetrics:
         return float(divide(sum(scores), calls.sum()))
 
     def _web(self, members: list[int]) -> dict[str, float]:
-        """Of the transfers that start within the window."""
+        """The metrics of the transfers that start within the window."""
         timeline = self._timeline
 
         def within(times_s: Any) -> Any:

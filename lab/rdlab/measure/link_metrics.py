@@ -1,4 +1,4 @@
-"""How full one managed link was, and how its classes shared it. What has no value is NaN."""
+"""How full one managed link was, and how its classes shared it. Undefined values are NaN."""
 
 import math
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ TRANSIENT_S = 3.0
 
 
 class LinkMetrics:
-    """`utilisation`, `k` and `d_s` are by bin."""
+    """The metrics of one link. `utilisation`, `k` and `d_s` have a value for each time bin."""
 
     def __init__(self, tally: Tally, hop: Hop) -> None:
         assert hop.queue
@@ -39,7 +39,7 @@ class LinkMetrics:
         )
 
     def single_queue_groups(self) -> list[int]:
-        """The groups that can wait at no other managed link, or else all that cross this one."""
+        """The groups that cross no other managed link, or if there are none, all on this link."""
         paths = self._timeline.paths
         alone = [i for i in self.members if sum(bool(hop.queue) for hop in paths[i]) == 1]
         return alone or self.members
@@ -73,7 +73,7 @@ class LinkMetrics:
         relative = self.ratio(starts, starts + span) / k
         settling = math.nan
         if follows_change and not math.isnan(ratio):
-            # A ratio that never settles is charged the whole phase.
+            # If the ratio never settles, the settling time is the whole phase.
             outside = np.flatnonzero(~(abs(relative - 1) <= SETTLED_WITHIN))
             bins = outside[-1] + 1 if len(outside) else 0
             settling = BIN_S * (length if bins == len(starts) else bins)
@@ -95,7 +95,10 @@ def _worst(values: Iterable[float]) -> float:
 
 
 def overall_ratio(phases: list[dict[str, float]]) -> float:
-    """Pooled bytes would mislead: one class's flows could be mostly those of a crowded phase."""
+    """The geometric mean of the phases' ratios, weighted by their lengths.
+
+    A ratio of total bytes would mislead if one class had most of its flows in a congested phase.
+    """
     known = [phase for phase in phases if phase["ratio"] > 0]
     if not known:
         return math.nan

@@ -9,20 +9,20 @@ Numbers = NDArray[np.int64]
 
 
 class Order:
-    """Order is by `serial`, since the packets of a burst can share a timestamp."""
+    """Detects reordering. It compares `serial`, since a burst's packets can share a timestamp."""
 
     def __init__(self, memory_s: float) -> None:
         """A connection is forgotten once nothing of it has arrived for `memory_s`."""
         self._memory_s = memory_s
         self._connections: Numbers = np.empty(0, np.int64)
         self._latest: Numbers = np.empty(0, np.int64)
-        """Of each connection, the last-sent packet that has arrived."""
+        """For each connection, the highest sender's serial that has arrived."""
         self._heard_s = np.empty(0)
 
     def overtaken(self, connections: Numbers, arrived: Packets, sent: Packets) -> NDArray[np.bool_]:
-        """Which of these packets are reordered. They arrived after those of earlier calls."""
+        """Which of these packets are reordered. Calls must come in the order of arrival."""
         known, now_s = len(self._connections), arrived["time_s"].max()
-        # What is remembered joins in as arrivals that precede all others.
+        # The state from earlier calls is treated as arrivals that precede all the new ones.
         connections = np.append(self._connections, connections)
         sendings = np.append(self._latest, sent["serial"])
         positions = np.append(
@@ -31,7 +31,7 @@ class Order:
         order = np.argsort(connections << 32 | positions)
         connections, sendings = connections[order], sendings[order]
 
-        # An offset for each connection makes one running maximum serve them all.
+        # Adding an offset for each connection lets one running maximum serve all connections.
         last = np.append(connections[1:] != connections[:-1], True)
         offsets = (last.cumsum() - last) * (sendings.max() + 1)
         latest = np.maximum.accumulate(sendings + offsets) - offsets

@@ -44,7 +44,10 @@ MIN_SLOTS, MAX_SLOTS = 1 << 14, 1 << 19
 def run(
     case: Case, policy: str, seed: int, logs: Path, progress: Callable[[float], None]
 ) -> dict[str, Any]:
-    """`progress` is told the seconds of traffic so far. A failed or invalid run leaves `logs`."""
+    """Does one run, and calls `progress` with the seconds of traffic so far.
+
+    A failed or invalid run leaves its programs' logs in the folder `logs`.
+    """
     with ExitStack() as stack:
         traffic = Traffic(case, seed, endpoints.load_controls(case, stack), _l4s(case, policy))
         timeline = Timeline(traffic, policy)
@@ -82,7 +85,7 @@ def _lab(timeline: Timeline) -> Lab:
 
 
 def _save_logs(lab: Lab, logs: Path) -> None:
-    """A run, or the cause of its failure, matters more than its logs."""
+    """Ignores a failure to save them, which would hide the run's result or its error."""
     with suppress(OSError):
         lab.save_logs(logs)
 
@@ -97,7 +100,8 @@ class _Run:
         self._agents = (Threads if virtual.in_guest() else Processes)(lab, timeline.traffic.plans)
         pairs = [(str(g.source), str(g.destination), g.ipv6) for g in timeline.groups]
         interfaces.pin_neighbours(lab.topology, lab.claim, pairs)
-        # A capture has room for a second, or else is emptied whenever it may be half full.
+        # A capture ring holds a second of packets. If that is too many, it is read whenever it may
+        # be half full.
         packets_per_s = timeline.packets_per_s
         slots = int(min(MIN_SLOTS + packets_per_s, MAX_SLOTS))
         self._poll_s = min(POLL_S, slots / 2 / packets_per_s)
@@ -190,7 +194,7 @@ class _Run:
         self._counters.add(self._shown_s, self._lab.show())
 
     def _drain(self) -> None:
-        """Waits for the packets under way, and for the controller to count the last drops."""
+        """Waits for the packets in flight, and for the controller to count the last drops."""
         timeline, end_s = self._timeline, self._timeline.scenario.duration
         quiet_s = QUIET_S + timeline.one_way_s.max() + timeline.byte_time_s.max() * 9000
         while self._now() < max(

@@ -1,4 +1,4 @@
-"""The switches' own word, from `rdctl show`, which is kept apart from what the hosts measure."""
+"""The switches' counters, from `rdctl show`. They are kept apart from what the hosts measure."""
 
 import math
 from collections import defaultdict
@@ -43,7 +43,7 @@ class SwitchCounters:
         return series
 
     def metrics(self, hop: Hop) -> dict[str, float]:
-        """Of the whole run, warm-up included."""
+        """Each class's longest wait over the whole run, warm-up included."""
         return {
             f"{service}.switch_wait_max": max(waits)
             for service in "RD"
@@ -52,7 +52,7 @@ class SwitchCounters:
 
     def series(self, hop: Hop) -> dict[str, dict[str, list[float]]]:
         step = math.ceil(len(self._samples) / MAX_POINTS)
-        # Counted from the end, since the last sample has the totals.
+        # The samples are thinned from the end, since the last one has the totals.
         return {
             service: {key: row[::-step][::-1] for key, row in self._series(hop, service).items()}
             for service in "RD"

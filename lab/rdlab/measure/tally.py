@@ -1,7 +1,10 @@
-"""Matches each received packet with its sending, and keeps only sums, so memory stays flat.
+"""Matches each received packet with its capture at the sender, and adds it to running totals.
 
-wait = one-way delay - propagation - sending time. A packet that never arrives is lost.
-Records are picked with `compress` and `take`, which copy them whole; indexing goes field by field.
+Only totals are kept, so memory does not grow with the packet count. A packet's wait is its one-way
+delay minus propagation and sending time. A packet that never arrives is lost.
+
+Records are selected with `compress` and `take`, which copy them whole. Indexing is slower, because
+it copies field by field.
 """
 
 import numpy as np
@@ -13,7 +16,7 @@ from rdlab.measure.capture import MARKED, OUTGOING, PACKET, Packets, join
 from rdlab.measure.order import Order
 from rdlab.measure.timeline import BIN_S, Floats, Timeline
 
-# The way through software switches adds this much to a wait without any queue being at fault.
+# Passing through software switches adds up to this much to a wait, even without queueing.
 SLACK_S = 0.001
 WAIT_EDGES_S = 1e-5 * 1.005 ** np.arange(3200)
 """Upper edges of the wait histogram's buckets, from 10 us to over a minute."""
@@ -36,7 +39,7 @@ class Tally:
         # By group, and by the bin in which a packet left its queue.
         self.bytes = np.zeros(shape)
         self.ack_bytes = np.zeros(shape)
-        # By interval, and by group and bucket or by flow.
+        # By the timeline's interval, and then by group and histogram bucket, or by flow.
         self.waits = np.zeros((flows[0], shape[0], len(WAIT_EDGES_S)))
         self.flow_sent = np.zeros(flows)
         self.flow_delivered = np.zeros(flows)
@@ -62,7 +65,8 @@ class Tally:
         self._count_acks(packets.compress(acks & ~outgoing))
         self._count_sent(packets.compress(data & outgoing))
         received = packets.compress(data & ~outgoing)
-        # Hosts are read one after another, so an arrival can be seen one call before its sending.
+        # Hosts are read one after another, so a packet's arrival can be seen one call before its
+        # departure.
         self._match(self._early)
         self._early = self._match(received)
 
@@ -75,13 +79,13 @@ class Tally:
         return flows
 
     def _cells(self, flows: Indices, times_s: NDArray[np.float64]) -> tuple[Indices, Indices]:
-        """Which of the packets fall within the run, and their flat indices by group and bin."""
+        """The packets that fall within the run, and their flat indices by group and bin."""
         bins = (times_s / BIN_S).astype(np.intp)
         within = np.flatnonzero(bins < self.timeline.bins)
         return within, self.timeline.group_of[flows[within]] * self.timeline.bins + bins[within]
 
     def _by_interval(self, cells: Indices, indices: Indices, totals: Floats) -> Indices:
-        """Flat indices in totals whose first axis is the interval."""
+        """Flat indices into an array of totals whose first axis is the interval."""
         intervals: Indices = self.timeline.interval_of[cells % self.timeline.bins]
         return intervals * int(totals[0].size) + indices
 
@@ -104,7 +108,7 @@ class Tally:
             self._in_flight.append(sent.take(np.argsort(sent["key"])))
 
     def _match(self, received: Packets) -> Packets:
-        """Counts the packets whose sending is known, and returns the others."""
+        """Counts the packets whose departure has been seen, and returns the others."""
         received = received.take(np.argsort(received["key"]))
         arrivals, sendings = [], []
         # Newest first: nearly all are found in a batch or two, and lost packets are not searched.

@@ -1,4 +1,4 @@
-"""What a run should look like, bin by bin: active flows, paths, and the k and d in force."""
+"""The schedule of a run in time bins: active flows, their paths, and the k and d in force."""
 
 import math
 from functools import cached_property
@@ -25,7 +25,8 @@ def bin_of(time_s: float) -> int:
 class Timeline:
     """Arrays are indexed by flow, or by group and bin. `window` is the bins after the warm-up.
 
-    The edges of all windows cut the run into intervals, so that each window is a row of them.
+    The starts and ends of all windows cut the run into intervals, so that each window is a sequence
+    of whole intervals.
     """
 
     def __init__(self, traffic: Traffic, policy: str) -> None:
@@ -47,7 +48,7 @@ class Timeline:
 
         self.group_of = np.array([self.names.index(flow.group) for flow in flows])
         self.flow_of = np.arange(len(flows)).repeat(LANES).reshape(-1, LANES)
-        """By destination port less FIRST_PORT, and by lane."""
+        """The flow's index, by its destination port minus FIRST_PORT and then by its lane."""
         for number, flow in enumerate(flows):
             self.flow_of[flow.port - FIRST_PORT, flow.lane] = number
         self.one_way_s = np.array([flow.rtt_s / 2 for flow in flows])
@@ -59,11 +60,11 @@ class Timeline:
             self.flow_seconds[group] += np.diff(edges.clip(flow.start_s, flow.stop_s))
         lives = np.array([(flow.start_s, flow.stop_s) for flow in flows]).T
         self.active_s = np.diff(edges[self._cuts, np.newaxis].clip(*lives), axis=0)
-        """By interval and flow."""
+        """The seconds for which a flow is active, by interval and then by flow."""
 
     @cached_property
     def packets_per_s(self) -> float:
-        """About the most data and acknowledgements that one host or port sees."""
+        """An estimate of the highest packet rate at any host or port, acknowledgements included."""
         datagrams = segments = 0.0
         for group, hops in zip(self.groups, self.paths, strict=True):
             packet_bytes = group.packet_bytes(self.topology.mtu)

@@ -1,8 +1,9 @@
-"""How the embedded switch is made both exact and cheap on the virtual clock.
+"""Makes the embedded switch both exact and cheap on the virtual clock.
 
-Waking for each frame costs several system calls, and waking on a tick makes frames wait for it. So
-there each switch has a fixed latency, like a chip: it wakes once in that time, and has the kernel
-send each frame at its exact moment. The latency is taken out of each flow's propagation delay.
+Waking for each frame costs several system calls, and waking on a timer tick makes frames wait for
+the tick. So on this clock each switch has a fixed latency, like a chip: it wakes once in that time,
+and has the kernel send each frame at its exact moment. The latency is subtracted from each flow's
+propagation delay.
 """
 
 import itertools
@@ -23,12 +24,13 @@ INITIAL_WINDOW = 10
 
 
 def tune(timeline: Timeline) -> tuple[Tuning, FlowDelays]:
-    """With the longest latency that every flow has the delay for, and what is left of those."""
+    """Picks the longest latency that fits into every flow's delay, and the delays that remain."""
     topology, flows = timeline.topology, timeline.traffic.flows
     delays = {name: dict(own) for name, own in timeline.traffic.flow_delays.items()}
     wired = cabling.plan(topology, timeline.scenario.target, delays).wired_hops
     switches = topology.switches if timeline.scenario.target == "embedded" else []
-    # By port: the hop whose delay pays, and the number of switches and wires that it pays for.
+    # By flow port: the hop whose delay is shortened, and the number of switches and wires whose
+    # latency it makes up for.
     compensated = {
         flow.port: (delaying_hop(hops), stages)
         for flow, hops in zip(flows, (timeline.paths[i] for i in timeline.group_of), strict=True)
@@ -49,9 +51,11 @@ def tune(timeline: Timeline) -> tuple[Tuning, FlowDelays]:
 
 
 def _rings(timeline: Timeline, latency_s: float) -> dict[str, int]:
-    """A small ring stays in the processor's cache, but TCP can send its whole window in no time.
+    """The size of each receive ring, in frames.
 
-    So a ring has room for a window wherever TCP reaches it without passing a link that has a rate.
+    A small ring stays in the processor's cache, but TCP can send its whole window in zero virtual
+    time. So a ring has room for a window wherever TCP reaches it without passing a rate-limited
+    link.
     """
     topology = timeline.topology
     steady = SPARE_FRAMES + 2 * timeline.packets_per_s * latency_s

@@ -1,4 +1,4 @@
-"""Whether the machine kept up. If it did not, a run measured the machine and not the policy."""
+"""Checks that the machine kept up. If not, a run measured the machine and not the policy."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -24,7 +24,7 @@ class Tuning:
     """How the embedded switches and the wires run on the virtual clock."""
 
     latency_s: float = 0.0
-    """Each delays every frame by this much. With 0, it wakes for each frame."""
+    """The fixed latency of each switch and wire. With 0, they wake for each frame."""
     ring_frames: Mapping[str, int] = field(default_factory=dict)
     """By hop name, the receive ring of the switch at its end."""
 
@@ -42,10 +42,10 @@ class Cabling:
     wires: list[list[Emulation]] = field(default_factory=list)
     wired_hops: set[str] = field(default_factory=set)
     tc: list[str] = field(default_factory=list)
-    """Commands that set up the peers."""
+    """The tc commands that set up Linux's qdiscs."""
 
     emulated_interfaces: list[str] = field(default_factory=list)
-    """Those that an embedded switch or a wire sends on."""
+    """The interfaces that an embedded switch or a wire sends on."""
 
 
 def _emulation(hop: Hop, flow_delays: FlowDelays, with_rate: bool) -> Emulation:

@@ -1,4 +1,4 @@
-"""Starts one of our Python programs by forking, where starting an interpreter is dear.
+"""Starts one of our Python programs by forking, where starting an interpreter is slow.
 
 On the virtual clock a page fault costs ten times what it does on the host, so importing the same
 libraries in every program would take most of a short run.
@@ -41,7 +41,7 @@ def preload() -> None:
 
 
 class Forked:
-    """What `Process` uses of `subprocess.Popen`. Only for a parent with a single thread."""
+    """The part of `subprocess.Popen` that `Process` uses. The parent must have a single thread."""
 
     def __init__(self, words: Sequence[str], namespace: str, log: IO[bytes]) -> None:
         self._words = words

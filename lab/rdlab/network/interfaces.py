@@ -67,9 +67,9 @@ def build(topology: Topology, cabling: Cabling, claim: Claim, silent_hosts: bool
 def pin_neighbours(
     topology: Topology, claim: Claim, pairs: Iterable[tuple[str, str, bool]]
 ) -> None:
-    """Spares the hosts ARP and ND, whose loss in a flooded queue would stall their flows.
+    """Adds static neighbour entries, since losing ARP or ND in a full queue would stall flows.
 
-    Each pair of hosts comes with whether it uses IPv6.
+    Each item of `pairs` is two hosts, and whether they use IPv6.
     """
     lines: dict[str, set[str]] = {}
     for first, second, ipv6 in pairs:

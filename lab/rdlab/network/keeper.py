@@ -30,7 +30,7 @@ class RunningLab:
     pid: int
     socket: str
     namespaces: dict[str, str]
-    """By node."""
+    """The network namespace of each node."""
 
 
 def running_labs() -> list[RunningLab]:
@@ -93,7 +93,7 @@ def _keep(topology: "Topology", target: "Target", socket: Path | None, writer: i
         os.setsid()
         os.chdir("/")
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-        # A caller that reads our output must see its end when `rdlab up` returns.
+        # Release the standard streams, so that a reader of `rdlab up` gets EOF when it returns.
         with Path(os.devnull).open("r+") as null:
             for descriptor in range(3):
                 os.dup2(null.fileno(), descriptor)

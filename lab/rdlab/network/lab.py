@@ -43,9 +43,9 @@ class Lab:
         tuning: Tuning = UNTUNED,
         fork: bool = False,
     ) -> None:
-        """`silent_hosts` have no addresses, so they send nothing but a test's own frames.
+        """With `silent_hosts`, hosts have no addresses and send only a test's own frames.
 
-        A caller with a single thread may have our own programs `fork` from it.
+        With `fork`, our own programs are forked from the caller, which must have a single thread.
         """
         self.topology = topology
         self.target = target
@@ -94,7 +94,8 @@ class Lab:
             self._cleanup.close()
 
     def _kill_processes(self) -> None:
-        # All at once: closing a packet ring takes the kernel a while, and those waits overlap.
+        # Signal all before waiting for any: closing a packet ring is slow, and the waits then
+        # overlap.
         for process in self.processes:
             process.send(signal.SIGKILL)
         for process in self.processes:
@@ -102,7 +103,7 @@ class Lab:
 
     def _start(self) -> None:
         config.write(self.config_path, self.topology, self.target, self.socket, self.claim.fabric)
-        # First, since it takes longest to start, and it waits for its switches.
+        # The controller goes first, since it takes longest to start and waits for its switches.
         if self._with_controller:
             self.controller.start()
         interfaces.build(self.topology, self._cabling, self.claim, self._silent_hosts)
@@ -200,7 +201,7 @@ class Lab:
 
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
-    """Puts off Ctrl-C, SIGTERM and SIGHUP to the end of a step that must not be left half done."""
+    """Defers Ctrl-C, SIGTERM and SIGHUP to the end of a step that must not be left half done."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return

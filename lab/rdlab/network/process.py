@@ -21,7 +21,7 @@ def python(command: str, *arguments: object) -> list[str]:
 
 
 class Process:
-    """Its output goes to the file `log`. It can be started again after it has ended."""
+    """A program whose output goes to the file `log`. It can be started again after it has ended."""
 
     def __init__(
         self,
@@ -85,7 +85,7 @@ class Process:
         return UserError(f"{self.title} {what}: {last[0]}")
 
     def wait_for(self, ready: Callable[[], bool], beside: Sequence["Process"] = ()) -> None:
-        """Returns when `ready`, and fails at once if this program or one beside it ends first."""
+        """Waits until `ready()`. Fails at once if this program, or one in `beside`, ends first."""
         deadline = time.monotonic() + READY_TIMEOUT_S
         while True:
             ended = [process for process in (*beside, self) if not process.running]
@@ -98,7 +98,7 @@ class Process:
             time.sleep(0.02)
 
     def wait_until_ready(self) -> None:
-        """For a program that says so in a line of its output."""
+        """Waits until the program prints a line that starts with `ready`."""
         self.wait_for(lambda: "\nready" in f"\n{self.output()}")
 
     def wait(self) -> int:

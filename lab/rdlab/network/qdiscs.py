@@ -1,4 +1,4 @@
-"""The kernel's queues in a lab: the peers on managed links, and what else `tc` sets up."""
+"""The tc commands of a lab: Linux's qdiscs on managed links, redirects, pacing and ECT(1)."""
 
 from collections.abc import Iterable, Iterator
 
@@ -8,7 +8,7 @@ from rdctl.targets.bmv2.driver import TIMER_SLACK_S
 from rdlab import virtual
 from rdlab.peers import PEERS
 
-# Timers on the virtual clock fire on time, and may be this late only to share an interrupt.
+# Timers on the virtual clock are exact. This much slack only lets several share an interrupt.
 VIRTUAL_SLACK_S = 2e-6
 
 
@@ -30,7 +30,7 @@ def peer(outlet: str, queue: Queue) -> Iterator[str]:
 
 
 def peer_drops(namespace: str) -> int:
-    """All that the peers have dropped so far."""
+    """The number of packets that Linux's qdiscs on managed links have dropped so far."""
     queues = iproute.show("tc", "-s", "qdisc", netns=namespace)
     return sum(int(queue["drops"]) for queue in queues if queue["kind"] in PEERS)
 

@@ -47,7 +47,7 @@ def _remove(directory: Path) -> None:
 
 
 def sweep() -> list[Path]:
-    """Removes what dead labs left, and returns the directories of the living."""
+    """Removes what dead labs left, and returns the directories of those that are running."""
     living = []
     with _registry():
         for directory in sorted(ROOT.iterdir()):
@@ -61,7 +61,7 @@ def sweep() -> list[Path]:
 
 
 def publish(path: Path, content: object) -> None:
-    """Writes JSON that a reader finds whole or not at all."""
+    """Writes JSON atomically, so that a reader never finds a partial file."""
     draft = path.with_suffix(".new")
     draft.write_text(json.dumps(content))
     draft.replace(path)

@@ -1,4 +1,4 @@
-"""How a process stands with the kernel's scheduler."""
+"""A process's scheduling priority, processor time and run-queue wait."""
 
 import os
 from contextlib import suppress
@@ -6,13 +6,16 @@ from pathlib import Path
 
 
 def renice(pid: int, nice: int) -> None:
-    """Packets should not wait for other work. Without the right to see to that, they may."""
+    """Sets a priority so that packets do not wait for other work. Does nothing if not permitted."""
     with suppress(PermissionError):
         os.setpriority(os.PRIO_PROCESS, pid, nice)
 
 
 def renice_session(pid: int, nice: int) -> None:
-    """For a session's leader. With autogroups (sched(7)), nice counts only within a session."""
+    """Renices a session leader and its autogroup.
+
+    With autogroups (sched(7)), a process's own nice value counts only within its session.
+    """
     renice(pid, nice)
     with suppress(OSError):
         Path(f"/proc/{pid}/autogroup").write_text(str(nice))
@@ -24,7 +27,7 @@ def cpu_s(pid: int) -> float:
 
 
 def waited_s(pid: int) -> float:
-    """The time for which its threads were ready to run and had no processor, added up."""
+    """The total time for which the process's threads were runnable but had no processor."""
     waited_ns = 0
     for path in Path(f"/proc/{pid}/task").glob("*/schedstat"):
         with suppress(OSError):

@@ -8,7 +8,7 @@ from rdlab.results import Json
 
 MAX_CALL_LOSS = 0.001
 MAX_UTILISATION_LOSS = 0.03
-"""Of what drop-tail carries."""
+"""How far utilisation may fall, as a fraction of drop-tail's."""
 
 COLUMNS = {
     "calls.loss": "call loss",
@@ -61,9 +61,9 @@ def table(results: Json) -> Table:
 
 
 def advice(results: Json) -> str:
-    """Among the settings with the fewest faults, the k nearest the default and then the least d.
+    """Recommends a setting: fewest faults first, then k nearest the default, then the least d.
 
-    If all have faults, the one that costs calls the fewest packets comes first.
+    If every setting has faults, the one at which calls lose the fewest packets comes first.
     """
     baseline, *cases = results["cases"]
 

@@ -53,7 +53,7 @@ def parse_rtt(text: str) -> tuple[float, float]:
 
 
 def real_buffer_s(question: Question) -> float:
-    """What the target gives of the buffer that is asked for."""
+    """The buffer that the link really gets, which on a Tofino may be less than was asked for."""
     if not (chip := CHIPS.get(question.target)):
         return question.buffer_s
     links = [Link(n, question.rate_bps, buffer_s=question.buffer_s) for n in range(question.links)]
@@ -62,7 +62,10 @@ def real_buffer_s(question: Question) -> float:
 
 
 def _ds_s(question: Question) -> list[float]:
-    """Three values around the usual ones, from two frames' time to the first past the buffer."""
+    """The three values of d nearest the usual one.
+
+    Candidates run from the time to send two frames up to the first value that reaches the buffer.
+    """
     frame_s, buffer_s = Link(0, question.rate_bps).frame_time_s, real_buffer_s(question)
     usable = [d_s for d_s in DS_S if d_s >= 2 * frame_s] or [DS_S[-1]]
     # All values past the buffer would act alike.
@@ -93,7 +96,7 @@ def _traffic(question: Question) -> dict[str, Any]:
 def experiment(
     question: Question, ks: Sequence[float], ds_s: Sequence[float], duration_s: float | None
 ) -> dict[str, Any]:
-    """As its file would hold it. Without values of k or d, it tries the usual ones."""
+    """The experiment file's data. Without values of k or d, it tries the usual ones."""
     buffer_s = real_buffer_s(question)
     ks, ds_s = ks or KS, ds_s or _ds_s(question)
     try:

@@ -97,7 +97,7 @@ def _case(case: Json, plotted: bool) -> Json:
 
 
 def _swept(cases: list[Json]) -> list[plots.Swept]:
-    """What the goals are about, and then the usual metrics."""
+    """The quantities to plot over a sweep: those that have goals, and then the usual metrics."""
     goals = [(number, goal) for number, case in enumerate(cases) for goal in case["goals"]]
     units = {goal["subject"]: goal["unit"] for _, goal in goals}
     usual = SWEPT_METRICS if verdicts.guarantees(cases) else SWEPT_OUTCOMES
@@ -117,7 +117,7 @@ def _swept(cases: list[Json]) -> list[plots.Swept]:
 
 
 def _family(cases: list[Json]) -> Json:
-    """A sweep gets one plot across its points, and plots over time for its two ends."""
+    """A sweep gets one plot across its points, and plots over time for its first and last."""
     return {
         "name": cases[0]["family"],
         "sweep": _image(plots.sweep(cases, _swept(cases))) if len(cases) > 1 else None,

@@ -83,7 +83,7 @@ def _scale(axis: Any, unit: metrics.Unit) -> None:
 
 
 def _grid(rows: int, columns: int, row_in: float, **sharing: Any) -> tuple[Figure, Any]:
-    # Margins, titles and labels have fixed places: finding them would triple a report's time.
+    # Margins, titles and labels are fixed, since automatic layout would triple a report's time.
     height_in = rows * row_in + 0.95
     figure = Figure((WIDTH_IN, height_in))
     margins = {"left": 0.1, "right": 0.99, "top": 1 - 0.55 / height_in, "bottom": 0.4 / height_in}
@@ -145,7 +145,7 @@ _ROW_TITLES = {
 
 
 def _peak(runs: Sequence[Json], row: str) -> float:
-    """The highest value after the warm-up, whose surges would flatten the rest."""
+    """The highest value after the warm-up. Peaks during the warm-up would flatten the plot."""
     peaks = [0.0]
     for run in runs:
         first = int(tables.phases_of(run)[0]["start_s"] / run["step_s"])

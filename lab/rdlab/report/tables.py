@@ -46,7 +46,7 @@ def format_mean(summary: Json, metric: str) -> str:
 
 
 def format_spread(summary: Json, metric: str) -> str:
-    """The mean, with its standard deviation if that reaches the mean's last digit."""
+    """The mean, with its standard deviation unless that is under 0.1% of it."""
     spread, text = summary["figures"].get(metric, {}), format_mean(summary, metric)
     if not (sd := spread.get("sd")) or sd < 1e-3 * spread["mean"]:
         return text
@@ -54,7 +54,7 @@ def format_spread(summary: Json, metric: str) -> str:
 
 
 def cases_of(results: Json) -> list[Json]:
-    """Each with its `runs`, the valid ones first."""
+    """The cases, each with its `runs` added. Valid runs come first."""
     cases = {case["name"]: case | {"runs": []} for case in results["cases"]}
     for run in sorted(results["runs"], key=lambda run: bool(run["faults"])):
         cases[run["case"]]["runs"].append(run)

@@ -1,4 +1,4 @@
-"""Did k and d hold, and what did they cost? Without either, what did each policy give?"""
+"""The summary tables: whether k and d held and at what cost, or else what each policy gave."""
 
 from collections.abc import Sequence
 
@@ -34,7 +34,7 @@ def _has(cases: Sequence[Json], metric: str) -> bool:
 
 
 def guarantees(cases: Sequence[Json]) -> list[str]:
-    """Which of `k` and `d` some policy is to keep, and the traffic puts to the test."""
+    """Which of `k` and `d` some policy guarantees and the traffic also tests."""
     policies = [POLICIES[name] for case in cases for name in case["policies"] if name in POLICIES]
     kept = {
         "k": any(policy.uses_k for policy in policies) and _has(cases, "ratio_error"),

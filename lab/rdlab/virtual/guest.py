@@ -1,7 +1,7 @@
-"""A worker that is a virtual machine. It needs no privileges.
+"""A worker that is a virtual machine, called a guest. It needs no privileges.
 
-It sees the host's files and cannot change them, but for its own folder. Its kernel has no network
-device that leads out.
+It sees the host's files read-only, except for its own folder. Its kernel has no network device that
+leads outside.
 """
 
 import itertools
@@ -28,16 +28,17 @@ T = TypeVar("T")
 
 BASE_MEMORY_BYTES = 1 << 30
 MAX_GUESTS_A_CORE = 64
-# A page fault is dear in a guest, so its programs keep the memory that they free.
+# A page fault is slow in a guest, so its programs keep the memory that they free.
 MALLOC = f"glibc.malloc.mmap_threshold={32 << 20}:glibc.malloc.trim_threshold={1 << 30}"
 PROGRAM = "compiled/v1model.json"
 SHARED_MEMORY = "/dev/shm"
 
 
 def _claim_core() -> tuple[int, socket.socket]:
-    """A core with the fewest guests, of any user, and a socket whose name holds the claim.
+    """Picks the core with the fewest guests of any user, and returns it with a socket.
 
-    A guest's kernel and processes take turns, and do so three times as fast on one core.
+    The socket's abstract name reserves a slot on that core until it is closed. A guest is pinned
+    because its kernel and processes take turns, and do so three times as fast on one core.
     """
     cores = random.sample(allowed := sorted(os.sched_getaffinity(0)), len(allowed))
     claim = socket.socket(socket.AF_UNIX)
@@ -50,7 +51,7 @@ def _claim_core() -> tuple[int, socket.socket]:
 
 class Guest(Worker):
     title = "the virtual clock's kernel"
-    # It has nothing to put away, and its processes die with it.
+    # A guest has nothing to clean up, and its processes die with it.
     stop_signal = signal.SIGKILL
 
     def __init__(
@@ -92,13 +93,16 @@ class Guest(Worker):
         self._core_claim.close()
 
     def _memory_folder(self) -> str:
-        """Its memory is an unlinked file. A container's /dev/shm is small, and not executable."""
+        """The folder for the unlinked file that backs the guest's memory.
+
+        /dev/shm is fastest, but in a container it is small and not executable.
+        """
         status = os.statvfs(SHARED_MEMORY)
         fits = status.f_bavail * status.f_frsize >= self._memory_bytes
         return SHARED_MEMORY if fits and not status.f_flag & os.ST_NOEXEC else "."
 
     def cause(self, log: Sequence[str]) -> str:
-        """A kernel that panics goes on to print its registers and its stack."""
+        """The log line with the cause. It is not the last, since a panic ends with a stack dump."""
         keywords = ("Out of memory", "Error", "panic")
         return next((line for word in keywords for line in log if word in line), log[-1])
 

@@ -11,7 +11,7 @@ FOLDER = Path("/run/worker")
 HOST_TMP = Path("/run/host-tmp")
 _MS_RDONLY = 1
 _SYSCTLS = {
-    # A burst takes no time, so all of it is in the backlog at once.
+    # A burst takes no virtual time, so the whole of it is in the backlog at once.
     "net/core/netdev_max_backlog": 1 << 20,
     "fs/file-max": 1 << 22,
 }
@@ -35,7 +35,7 @@ def _set_up() -> None:
     # The host resolves this path, to the folder in which it started the kernel.
     _mount("hostfs", FOLDER, "/proc/self/cwd")
     os.chdir(FOLDER)
-    # BMv2 needs a /tmp that it can write to. What the host has there stays in view.
+    # BMv2 needs a writable /tmp. The files in the host's /tmp stay visible through symlinks.
     _mount("hostfs", HOST_TMP, "/tmp", _MS_RDONLY)
     _mount("tmpfs", Path("/tmp"))
     for entry in HOST_TMP.iterdir():
@@ -45,7 +45,7 @@ def _set_up() -> None:
 
 
 def _link_host_cache() -> None:
-    """A cache of the guest's own, which starts with the code that the host has compiled."""
+    """Gives the guest a writable cache, with links to the code that the host has compiled."""
     own = Path("/run/cache/rdswitch")
     own.mkdir(0o700, parents=True)
     for library in cache.home().glob("rdswitch/*.so"):

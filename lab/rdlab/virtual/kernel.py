@@ -82,7 +82,7 @@ def _locked(path: Path, say: Callable[[str], None]) -> Iterator[None]:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            say("Waiting for another command that has the virtual clock's kernel in hand.")
+            say("Waiting for another command that is building the virtual clock's kernel.")
             fcntl.flock(lock, fcntl.LOCK_EX)
         yield
 

@@ -81,7 +81,7 @@ def own_archive() -> Archive:
 
     template = "$(REPO_URI) $(RELEASE) $(COMPONENT)"
     listed = _run("apt-get", "indextargets", "--no-release-info", "--format", template).stdout
-    # A third party's archive may use the same names. It has no signature that will pass.
+    # A third party's archive may use the same suite names. It fails the signature check later.
     suites = {*releases, "oldstable", "stable", "testing", "unstable", "sid"}
     rows = (line.split() for line in listed.splitlines())
     mirrors = dict.fromkeys(r[0] for r in rows if r[2:] == ["main"] and r[1] in suites)
