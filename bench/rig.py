@@ -13,8 +13,9 @@ from pathlib import Path
 
 import yaml
 
+from rdcommon import iproute
 from rdctl.targets.bmv2 import queue_loop
-from rdlab.network import netns, programs
+from rdlab.network import programs
 from rdlab.network.process import python
 
 ADDRESS = "127.0.0.1:9559"
@@ -27,7 +28,10 @@ _CLONE_NEWNET = 0x40000000
 
 @contextmanager
 def private_veths() -> Iterator[None]:
-    """Move this thread to a namespace with the pairs h0-w0 and h1-w1. It has no name to leak."""
+    """Move this thread to a namespace with the veth pairs h0-w0 and h1-w1.
+
+    The namespace has no name, so nothing is left behind if the process dies.
+    """
     libc = ctypes.CDLL(None)
     with Path("/proc/thread-self/ns/net").open() as home:
         if libc.unshare(_CLONE_NEWNET) != 0:
@@ -40,7 +44,7 @@ def private_veths() -> Iterator[None]:
                     *(f"link set {end}{side} addrgenmode none" for end in "hw"),
                     *(f"link set {end}{side} up" for end in "hw"),
                 ]
-            netns.ip(lines)
+            iproute.batch("ip", lines)
             yield
         finally:
             libc.setns(home.fileno(), _CLONE_NEWNET)
@@ -101,7 +105,7 @@ def switch_command(target: str, managed: bool, folder: Path) -> list[str]:
 
 @contextmanager
 def forwarding(target: str, policy: str | None) -> Iterator[tuple[socket.socket, int]]:
-    """A socket that sends into a switch, and the switch's process. No policy: no managed port."""
+    """A socket that sends into a switch, and its PID. Without a policy, no port is managed."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         stack.enter_context(private_veths())

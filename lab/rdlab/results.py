@@ -1,4 +1,4 @@
-"""results.json: every run, each figure's mean and spread over the seeds, and the goals."""
+"""results.json: every run, each metric's mean and spread over the seeds, and the goals."""
 
 import json
 import math
@@ -14,7 +14,7 @@ from typing import Any
 
 from rdcommon.errors import UserError
 from rdlab import metrics
-from rdlab.experiment.goals import judge
+from rdlab.experiment.goals import evaluate
 
 FORMAT_VERSION = 1
 RESULTS, REPORT = "results.json", "report.html"
@@ -22,7 +22,7 @@ Json = dict[str, Any]
 
 
 def plain(value: Any) -> Any:
-    """JSON's own types, with six significant digits and null for what has no value."""
+    """Converts a value to JSON types, with six significant digits and null for NaN or infinity."""
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, dict):
@@ -35,7 +35,7 @@ def plain(value: Any) -> Any:
 
 
 def write(path: Path, text: str) -> None:
-    """Replaces a file whole, or leaves it as it was."""
+    """Replaces a file atomically."""
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         path.parent.mkdir(exist_ok=True)
@@ -46,7 +46,7 @@ def write(path: Path, text: str) -> None:
         draft.replace(path)
     except OSError as error:
         raise UserError(
-            f"cannot write {path}: {error.strerror}; mend that, and repeat the command"
+            f"cannot write {path}: {error.strerror}; fix that, and repeat the command"
         ) from None
     finally:
         with suppress(OSError):
@@ -117,7 +117,7 @@ def _spread(values: Sequence[float]) -> Json:
 
 
 def summarise(runs: Sequence[Json]) -> Json:
-    """Of one policy in one case. Invalid runs count only if there is no other."""
+    """Summarises one policy's runs of one case. Invalid runs count only if none is valid."""
     valid = [run for run in runs if not run["faults"]]
     values: dict[str, list[float]] = {}
     for run in valid or runs:
@@ -146,7 +146,7 @@ def assemble(
         {
             **{key: case[key] for key in ("name", "family", "point", "description", "settings")},
             "policies": plain(summaries[case["name"]]),
-            "goals": plain(judge(case, summaries)),
+            "goals": plain(evaluate(case, summaries)),
         }
         for case in plan
         if case["name"] in summaries

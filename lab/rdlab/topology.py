@@ -72,7 +72,7 @@ class Topology(Section):
         nodes = [*self.hosts, *self.switches]
         for name in nodes:
             if nodes.count(name) > 1:
-                raise LocatedError(self._place(name), f"two nodes are named {name}; rename one")
+                raise LocatedError(self._location(name), f"two nodes are named {name}; rename one")
         islands = {name: number for number, name in enumerate(nodes)}
         for index, link in enumerate(self.links):
             if fault := self._fault(link, islands):
@@ -82,16 +82,16 @@ class Topology(Section):
         for name in nodes:
             if islands[name] != islands[self.switches[0]]:
                 raise LocatedError(
-                    self._place(name), f"{name} cannot reach {self.switches[0]}; add a link"
+                    self._location(name), f"{name} cannot reach {self.switches[0]}; add a link"
                 )
             ports, most = len(self.hops[name]), 1 if name in self.hosts else MAX_PORTS
             if ports > most:
                 raise LocatedError(
-                    self._place(name), f"{name} has {ports} links; it may have at most {most}"
+                    self._location(name), f"{name} has {ports} links; it may have at most {most}"
                 )
         return self
 
-    def _place(self, name: str) -> tuple[str, int]:
+    def _location(self, name: str) -> tuple[str, int]:
         key, names = ("hosts", self.hosts) if name in self.hosts else ("switches", self.switches)
         return key, names.index(name)
 
@@ -114,7 +114,7 @@ class Topology(Section):
         return None
 
     def changed(self, **values: Any) -> "Topology":
-        """A copy with other values. Unlike model_copy, it drops what was derived from the old."""
+        """A copy with some fields replaced. Unlike model_copy, it drops the cached properties."""
         return self.model_construct(**{k: getattr(self, k) for k in Topology.model_fields} | values)
 
     def with_policy(self, policy: str) -> "Topology":
@@ -150,7 +150,7 @@ class Topology(Section):
 
     @cached_property
     def hops(self) -> Mapping[str, Mapping[str, Hop]]:
-        """By sender, then by receiver."""
+        """Both directions of every link, by sender and then by receiver."""
         hops: dict[str, dict[str, Hop]] = {name: {} for name in [*self.hosts, *self.switches]}
         for link in self.links:
             for sender, receiver in (link.between, link.between[::-1]):

@@ -1,7 +1,7 @@
-"""Calls functions, one after another, in a process of its own, which may be a virtual machine.
+"""Calls functions, one after another, in a separate process, which may be a virtual machine.
 
-The two sides share nothing but a folder. The caller leaves each request there, and the worker its
-progress, its log and its reply.
+The two sides share only a folder. The caller writes each request to a file there, and the worker
+writes its progress, its log and its reply.
 """
 
 import os
@@ -22,29 +22,29 @@ POLL_S = 0.01
 _CONTEXT, _REQUEST, _PROGRESS, _REPLY = "context", "request", "progress", "reply"
 
 
-def _leave(path: Path, value: object) -> None:
-    """The other side finds the file whole or not at all."""
+def _write_message(path: Path, value: object) -> None:
+    """Writes atomically, so that the other side never reads a partial file."""
     draft = path.with_suffix(".new")
     draft.write_bytes(pickle.dumps(value))
     draft.replace(path)
 
 
-def _take(path: Path) -> Any:
+def _take_message(path: Path) -> Any:
     data = path.read_bytes()
     path.unlink()
     return pickle.loads(data)
 
 
 class Worker:
-    """The caller's side. The worker dies with the thread that made it."""
+    """The caller's handle on a worker. The worker is killed when the thread that made it ends."""
 
     title = "the run"
     stop_signal = signal.SIGTERM
 
     def __init__(self, folder: Path) -> None:
-        """The empty folder is the working directory of the functions."""
+        """`folder` must be empty. It becomes the working directory of the functions."""
         self.folder, self.log = folder, folder / "worker.log"
-        _leave(folder / _CONTEXT, ([*map(os.path.abspath, sys.path)], dict(os.environ)))
+        _write_message(folder / _CONTEXT, ([*map(os.path.abspath, sys.path)], dict(os.environ)))
         with self.log.open("ab") as log:
             self._child = subprocess.Popen(
                 ["setpriv", "--pdeathsig", self.stop_signal.name, *self.command()],
@@ -59,9 +59,9 @@ class Worker:
         return [sys.executable, "-P", "-m", __name__]
 
     def submit(self, function: Callable[..., Any], *arguments: object) -> None:
-        """The function must be importable, and the result of the last one must have been taken."""
+        """Starts an importable function. The previous result must have been collected."""
         (self.folder / _PROGRESS).unlink(missing_ok=True)
-        _leave(self.folder / _REQUEST, (function, arguments))
+        _write_message(self.folder / _REQUEST, (function, arguments))
 
     @property
     def busy(self) -> bool:
@@ -79,7 +79,7 @@ class Worker:
         while self.busy:
             time.sleep(POLL_S)
         try:
-            value = _take(self.folder / _REPLY)
+            value = _take_message(self.folder / _REPLY)
         except FileNotFoundError:
             lines = self.log.read_text(errors="replace").strip().splitlines()
             cause = self.cause(lines or [f"exit status {self._child.returncode}"])
@@ -92,13 +92,13 @@ class Worker:
         return log[-1]
 
     def close(self) -> None:
-        """Returns once it has ended."""
+        """Stops the worker and waits for it to exit."""
         self._child.send_signal(self.stop_signal)
         self._child.wait()
 
 
 def report_progress(value: float) -> None:
-    """For the function that a worker runs. Progress is not worth failing for."""
+    """Called by the function that a worker runs. A failure to write the progress is ignored."""
     with suppress(OSError):
         descriptor = os.open(_PROGRESS, os.O_WRONLY | os.O_CREAT, 0o600)
         try:
@@ -109,23 +109,23 @@ def report_progress(value: float) -> None:
 
 def take_context() -> None:
     """Gives this process the caller's import path and environment."""
-    sys.path[:], environment = _take(Path(_CONTEXT))
+    sys.path[:], environment = _take_message(Path(_CONTEXT))
     os.environ.update(environment)
 
 
 def serve() -> NoReturn:
-    """The worker's side."""
+    """The worker's main loop, which runs each request and writes its reply."""
     while True:
         while not Path(_REQUEST).exists():
             time.sleep(POLL_S)
         try:
-            function, arguments = _take(Path(_REQUEST))
+            function, arguments = _take_message(Path(_REQUEST))
             value = function(*arguments)
         except (UserError, OSError) as error:
             value = UserError(str(error))
         except Exception:
             value = RuntimeError(traceback.format_exc())
-        _leave(Path(_REPLY), value)
+        _write_message(Path(_REPLY), value)
 
 
 if __name__ == "__main__":

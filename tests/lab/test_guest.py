@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from rdcommon import iproute
 from rdcommon.errors import UserError
-from rdlab.network import netns
 from rdlab.virtual import guest
 from tests.lab.test_virtual_run import FULL_QUEUE
 from tests.support.lab import eventually
@@ -25,7 +25,7 @@ def explore(file, port):
         with pytest.raises(OSError, match="Errno") as refusal:
             path.write_text("from the guest")
         found[name] = refusal.value.errno
-    netns.ip(["link set lo up"])
+    iproute.batch("ip", ["link set lo up"])
     with socket.socket() as probe:
         found["connect"] = probe.connect_ex(("127.0.0.1", port))
     began = time.monotonic()
@@ -108,4 +108,4 @@ def test_what_it_cannot_run_is_refused_by_name(tmp_path, group, message):
 
 def test_a_run_that_cannot_fit_in_memory_is_refused(tmp_path):
     options = (*VIRTUAL, "--set", "rate=10Tbit", "--set", "buffer=10s")
-    assert "for its packets under way" in start(tmp_path, FULL_QUEUE, *options).communicate()[0]
+    assert "for its packets in flight" in start(tmp_path, FULL_QUEUE, *options).communicate()[0]

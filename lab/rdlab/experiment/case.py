@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from rdcommon.errors import UserError
+from rdcommon.errors import UserError, quoted
 from rdcommon.quantities import format_duration
 from rdcommon.sections import LocatedError
 from rdlab import metrics
@@ -23,23 +23,23 @@ MIN_WINDOW_S = 1.0
 NQB = 45
 
 
-def spell_point(value: Any) -> str:
+def format_point(value: Any) -> str:
     """A swept value, with a range such as [64ms, 80ms] as 64ms-80ms."""
     return "-".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
 @dataclass(frozen=True)
 class Case:
-    """One case, or one point of its sweep. Faults are LocatedErrors, placed within a scenario."""
+    """One case, or one point of its sweep. Its checks raise LocatedErrors within the scenario."""
 
     family: str
     point: dict[str, Any]
-    """The swept values, as the file spells them."""
+    """The swept values, as they are written in the file."""
     scenario: Scenario
 
     @property
     def suffix(self) -> str:
-        values = ",".join(f"{key}={spell_point(value)}" for key, value in self.point.items())
+        values = ",".join(f"{key}={format_point(value)}" for key, value in self.point.items())
         return f"[{values}]" if values else ""
 
     @property
@@ -48,7 +48,7 @@ class Case:
 
     @cached_property
     def groups(self) -> dict[str, Group]:
-        """Those that have flows. One with a `dscp` has the class that the switches give it."""
+        """The groups that have flows. One with a `dscp` gets the class that the DSCP maps to."""
         groups = {name: group for name, group in self.scenario.traffic.items() if group.count}
         for name, group in groups.items():
             if group.dscp is not None:
@@ -82,7 +82,7 @@ class Case:
         return base.changed(links=links, mtu=scenario.mtu or base.mtu, class_d=class_d)
 
     def settings(self) -> dict[str, Any]:
-        """All that decides a run but its policy and seed, spelt as in a file."""
+        """Everything that determines a run except its policy and seed, in the file's notation."""
         keys = {"target", "duration", "warmup", "changes", "wait_level"}
         keys |= {"windows"} if self.scenario.windows else set()
         options: dict[str, Any] = {"mode": "json", "by_alias": True}
@@ -100,7 +100,7 @@ class Case:
         return [each for goal in goals for each in goal.by_window(list(self.scenario.windows))]
 
     def planned(self) -> dict[str, Any]:
-        """All that is needed to sum up its runs and judge them, in JSON's own types."""
+        """Everything needed to summarise the case's runs and evaluate its goals, as JSON types."""
         return {
             "name": self.name,
             "family": self.family,
@@ -210,11 +210,11 @@ class Case:
 
     def _check_goal(self, goal: Goal) -> None:
         other = goal.relative_to
-        for figure in (goal.figure, *([other.figure] if other and not other.case else [])):
-            if figure and (fault := self._figure_fault(metrics.Name.parse(figure))):
-                raise LocatedError(["goals"], f"no figure {figure!r}; {fault}")
+        for metric in (goal.figure, *([other.figure] if other and not other.case else [])):
+            if metric and (fault := self._metric_fault(metrics.Name.parse(metric))):
+                raise LocatedError(["goals"], f"no metric {quoted(metric)}; {fault}")
 
-    def _figure_fault(self, name: metrics.Name) -> str | None:
+    def _metric_fault(self, name: metrics.Name) -> str | None:
         scenario, of_switch = self.scenario, name.metric in metrics.OF_SWITCH
         if name.window and (of_switch or name.window not in scenario.windows):
             return "it is of the whole run" if of_switch else f"add {name.window} to `windows`"

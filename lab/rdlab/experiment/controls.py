@@ -11,17 +11,17 @@ DIFFSERV = "rd_diffserv"
 
 
 def tcp(group: Group) -> OverTcp:
-    """Its TCP settings. A group that is not TCP has the defaults, and so no `cc`."""
+    """The group's TCP settings. A group that is not TCP gets the defaults, and so no `cc`."""
     sender = group.sender
     return sender if isinstance(sender, OverTcp) else OverTcp()
 
 
-def is_ours(group: Group) -> bool:
+def is_rdhost_control(group: Group) -> bool:
     return tcp(group).cc in programs.controls()
 
 
 def options(group: Group) -> dict[str, object]:
-    """Diff-Serv TCP aims at the rate of its profile unless it is told otherwise."""
+    """The congestion control's options. Diff-Serv TCP's target defaults to the profile's rate."""
     settings = tcp(group)
     if settings.cc == DIFFSERV and group.profile:
         return {"target": format_rate(group.profile.rate), **settings.cc_options}
@@ -37,7 +37,7 @@ def markers(group: Group) -> set[tuple[str, str]]:
 
 def check(group: Group) -> None:
     settings = tcp(group)
-    if not is_ours(group):
+    if not is_rdhost_control(group):
         if settings.cc_options:
             known = ", ".join(programs.controls())
             raise LocatedError(["cc_options"], f"are only for {known}, and not for {settings.cc}")

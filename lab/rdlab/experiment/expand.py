@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from rdcommon import yamlfile
-from rdcommon.errors import UserError
+from rdcommon.errors import UserError, quoted
 from rdcommon.sections import LocatedError, Section
 from rdlab.experiment.case import Case
 from rdlab.experiment.file import ON_LINKS, Experiment, Scenario
@@ -35,7 +35,7 @@ def _merge_group(base: Group, changes: Group) -> Group:
         given["cc_options"] = old["cc_options"] | new.get("cc_options", {})
     elif not new.get("cc_options"):
         given.pop("cc_options", None)
-    # Either says which class it is, so the one that a case gives replaces the inherited other.
+    # `class` and `dscp` both select the class, so a case that gives one drops the inherited other.
     if len(named := new.keys() & _CLASS_KEYS) == 1:
         given.pop((_CLASS_KEYS - named).pop(), None)
     return Group.model_construct(**given)
@@ -51,7 +51,7 @@ def _merge(base: Scenario, changes: Scenario) -> Scenario:
 
 
 def _scenario(values: Mapping[str, Any]) -> Scenario:
-    """From keys such as `k`, `voice.count` and `cx.cc_options.pmax`. Raises ValueError."""
+    """Builds a scenario from keys such as `k` and `cx.cc_options.pmax`, or raises ValueError."""
     data: dict[str, Any] = {}
     for key, value in values.items():
         *parents, setting = ["traffic", *key.split(".")] if "." in key else [key]
@@ -72,7 +72,7 @@ def _scenario(values: Mapping[str, Any]) -> Scenario:
 
 def _check_key(key: str, scenario: Scenario) -> None:
     if key not in SWEPT and ("." not in key or key.partition(".")[0] not in scenario.traffic):
-        raise ValueError(f"cannot vary {key!r}; use GROUP.KEY or one of {', '.join(SWEPT)}")
+        raise ValueError(f"cannot vary {quoted(key)}; use GROUP.KEY or one of {', '.join(SWEPT)}")
 
 
 def _points(scenario: Scenario) -> Iterator[dict[str, Any]]:
@@ -86,7 +86,9 @@ def _points(scenario: Scenario) -> Iterator[dict[str, Any]]:
             _check_key(key, scenario)
         rows = [v if isinstance(v, list) and len(keys) > 1 else [v] * len(keys) for v in values]
         if any(len(row) != len(keys) for row in rows):
-            raise ValueError(f"each value of {axis!r} needs {len(keys)} parts, or one for all")
+            raise ValueError(
+                f"each value of {quoted(axis)} needs {len(keys)} parts, or one for all"
+            )
         axes.append([dict(zip(keys, row, strict=True)) for row in rows])
     for combination in itertools.product(*axes):
         yield {key: value for part in combination for key, value in part.items()}
@@ -115,7 +117,7 @@ def _overridden(case: Case, overrides: Mapping[str, Any]) -> Case:
 
 
 def _chosen(case: Case, patterns: Sequence[str]) -> bool:
-    # Brackets belong to a point's name, so only * and ? are wild.
+    # Brackets are part of a point's name, so only * and ? are wildcards.
     wild = [pattern.replace("[", "[[]") for pattern in patterns] or ["*"]
     return any(fnmatchcase(name, p) for name in (case.family, case.name) for p in wild)
 
@@ -124,7 +126,9 @@ def _check_references(case: Case, families: Mapping[str, Scenario]) -> None:
     for goal in case.every_goal():
         other = goal.relative_to and goal.relative_to.case
         if other and other.partition("[")[0] not in families:
-            raise LocatedError(["goals"], f"no case {other!r}; choose from {', '.join(families)}")
+            raise LocatedError(
+                ["goals"], f"no case {quoted(other)}; choose from {', '.join(families)}"
+            )
 
 
 def load(
@@ -171,9 +175,9 @@ def cases_of(
     for location, scenario in [((), base), *((("cases", f), s) for f, s in families.items())]:
         for index, goal in enumerate(scenario.goals):
             if not any(map(goal.applies_at, points)):
-                message = "matches no point; spell its keys and values as the sweep does"
+                message = "matches no point; write its keys and values as the sweep does"
                 raise document.error((*location, "goals", index, "at"), message)
     for pattern in patterns:
         if not any(_chosen(case, [pattern]) for case in cases.values()):
-            raise UserError(f"no case matches {pattern!r}; choose from {', '.join(families)}")
+            raise UserError(f"no case matches {quoted(pattern)}; choose from {', '.join(families)}")
     return document.path.stem, experiment.description, list(cases.values())

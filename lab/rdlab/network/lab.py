@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
+from rdcommon import iproute
 from rdcommon.errors import UserError
 from rdctl.api import client
 from rdctl.targets.bmv2 import queue_loop
@@ -42,9 +43,9 @@ class Lab:
         tuning: Tuning = UNTUNED,
         fork: bool = False,
     ) -> None:
-        """`silent_hosts` have no addresses, so they send nothing but a test's own frames.
+        """With `silent_hosts`, hosts have no addresses and send only a test's own frames.
 
-        A caller with a single thread may have our own programs `fork` from it.
+        With `fork`, our own programs are forked from the caller, which must have a single thread.
         """
         self.topology = topology
         self.target = target
@@ -93,7 +94,8 @@ class Lab:
             self._cleanup.close()
 
     def _kill_processes(self) -> None:
-        # All at once: closing a packet ring takes the kernel a while, and those waits overlap.
+        # Signal all before waiting for any: closing a packet ring is slow, and the waits then
+        # overlap.
         for process in self.processes:
             process.send(signal.SIGKILL)
         for process in self.processes:
@@ -101,7 +103,7 @@ class Lab:
 
     def _start(self) -> None:
         config.write(self.config_path, self.topology, self.target, self.socket, self.claim.fabric)
-        # First, since it takes longest to start, and it waits for its switches.
+        # The controller goes first, since it takes longest to start and waits for its switches.
         if self._with_controller:
             self.controller.start()
         interfaces.build(self.topology, self._cabling, self.claim, self._silent_hosts)
@@ -151,7 +153,7 @@ class Lab:
 
     def run(self, node: str | None, *words: object) -> subprocess.CompletedProcess[str]:
         """Runs a command on a node to its end, and captures its output."""
-        command = netns.command(self.namespace(node), map(str, words))
+        command = iproute.in_namespace(self.namespace(node), map(str, words))
         return subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
 
     def process(self, title: str, node: str | None, words: Sequence[str], nice: int = 0) -> Process:
@@ -199,7 +201,7 @@ class Lab:
 
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
-    """Puts off Ctrl-C, SIGTERM and SIGHUP to the end of a step that must not be left half done."""
+    """Defers Ctrl-C, SIGTERM and SIGHUP to the end of a step that must not be left half done."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return

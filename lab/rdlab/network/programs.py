@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
+from rdcommon import iproute
 from rdcommon.errors import UserError
 from rdlab.network import privileges
 from rdlab.network.cabling import Target
@@ -15,7 +16,7 @@ from rdlab.topology import Topology
 
 BMV2 = "simple_switch_grpc"
 FIRST_GRPC_PORT = 9559
-_PACKAGES = {"ip": "iproute2", "ethtool": "ethtool", "setpriv": "util-linux"}
+_PACKAGES = {tool: iproute.PACKAGES[tool] for tool in ("ip", "ethtool")} | {"setpriv": "util-linux"}
 
 
 def require(target: Target) -> None:
@@ -32,7 +33,7 @@ def require_tools(target: Target, path: str | None = None) -> None:
 
 
 @cache
-def kernel_takes(*tc_commands: str) -> bool:
+def kernel_accepts(*tc_commands: str) -> bool:
     """Whether the commands work on the loopback of a new namespace."""
     text = "".join(f"{line}\n" for line in tc_commands)
     trial = ["unshare", "--net", "tc", "-batch", "-"]
@@ -40,7 +41,7 @@ def kernel_takes(*tc_commands: str) -> bool:
 
 
 def require_peer(policy: str) -> None:
-    if not kernel_takes(f"qdisc add dev lo root {policy}"):
+    if not kernel_accepts(f"qdisc add dev lo root {policy}"):
         raise UserError(
             f"this kernel has no {policy}; load sch_{policy}, or use `rdlab run --clock virtual`"
         )

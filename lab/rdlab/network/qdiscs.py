@@ -1,14 +1,14 @@
-"""The kernel's queues in a lab: the peers on managed links, and what else `tc` sets up."""
+"""The tc commands of a lab: Linux's qdiscs on managed links, redirects, pacing and ECT(1)."""
 
 from collections.abc import Iterable, Iterator
 
+from rdcommon import iproute
 from rdctl.model import Link as Queue
-from rdctl.targets.bmv2 import queue_loop
 from rdctl.targets.bmv2.driver import TIMER_SLACK_S
 from rdlab import virtual
 from rdlab.peers import PEERS
 
-# Timers on the virtual clock fire on time, and may be this late only to share an interrupt.
+# Timers on the virtual clock are exact. This much slack only lets several share an interrupt.
 VIRTUAL_SLACK_S = 2e-6
 
 
@@ -30,9 +30,9 @@ def peer(outlet: str, queue: Queue) -> Iterator[str]:
 
 
 def peer_drops(namespace: str) -> int:
-    """All that the peers have dropped so far."""
-    queues = queue_loop.qdiscs(namespace)
-    return sum(int(str(queue["drops"])) for queue in queues if queue["kind"] in PEERS)
+    """The number of packets that Linux's qdiscs on managed links have dropped so far."""
+    queues = iproute.show("tc", "-s", "qdisc", netns=namespace)
+    return sum(int(queue["drops"]) for queue in queues if queue["kind"] in PEERS)
 
 
 def redirect(inlet: str, outlet: str) -> Iterator[str]:

@@ -13,6 +13,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from rdcommon import iproute
 from rdlab.network import netns
 
 ROOT = Path("/run/ratedelay/labs")
@@ -46,7 +47,7 @@ def _remove(directory: Path) -> None:
 
 
 def sweep() -> list[Path]:
-    """Removes what dead labs left, and returns the directories of the living."""
+    """Removes what dead labs left, and returns the directories of those that are running."""
     living = []
     with _registry():
         for directory in sorted(ROOT.iterdir()):
@@ -60,7 +61,7 @@ def sweep() -> list[Path]:
 
 
 def publish(path: Path, content: object) -> None:
-    """Writes JSON that a reader finds whole or not at all."""
+    """Writes JSON atomically, so that a reader never finds a partial file."""
     draft = path.with_suffix(".new")
     draft.write_text(json.dumps(content))
     draft.replace(path)
@@ -90,7 +91,7 @@ class Claim:
             publish(self.directory / "namespaces.json", self.namespaces)
             # The first `ip netns add` on a machine mounts /run/netns, and two at once can race.
             with _registry() as lock:
-                netns.ip((f"netns add {name}" for name in self.namespaces), locks=[lock])
+                iproute.batch("ip", (f"netns add {name}" for name in self.namespaces), locks=[lock])
             yield
         finally:
             try:

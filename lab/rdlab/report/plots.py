@@ -13,7 +13,8 @@ from matplotlib.ticker import EngFormatter, FuncFormatter, MaxNLocator, NullLoca
 from matplotlib.transforms import blended_transform_factory as blend
 
 from rdlab import metrics
-from rdlab.experiment.case import spell_point
+from rdlab.experiment.case import format_point
+from rdlab.experiment.kinds import KINDS, Kind
 from rdlab.report import tables
 from rdlab.results import Json
 
@@ -55,6 +56,11 @@ def _array(values: Sequence[Any]) -> Any:
     return np.array(values, dtype=float)
 
 
+def _has_flow_rate(group: Json) -> bool:
+    """Stored results may name a kind that this release lacks. Its rate is drawn."""
+    return not KINDS.get(group["kind"], Kind).short_transfers
+
+
 def _colours(run: Json) -> dict[str, str]:
     if len({group["class"] for group in run["groups"].values()}) == 1:
         mixed = [colour for pair in zip(*_CLASS_COLOURS.values(), strict=True) for colour in pair]
@@ -68,7 +74,7 @@ def _colours(run: Json) -> dict[str, str]:
 
 def _scale(axis: Any, unit: metrics.Unit) -> None:
     def tick(value: float, _: int) -> str:
-        return f"{value:g}" if unit == "number" else metrics.spell(value, unit)
+        return f"{value:g}" if unit == "number" else metrics.format_value(value, unit)
 
     axis.set_major_formatter(EngFormatter("bit/s") if unit == "bit/s" else FuncFormatter(tick))
     axis.set_minor_locator(NullLocator())
@@ -77,7 +83,7 @@ def _scale(axis: Any, unit: metrics.Unit) -> None:
 
 
 def _grid(rows: int, columns: int, row_in: float, **sharing: Any) -> tuple[Figure, Any]:
-    # Margins, titles and labels have fixed places: finding them would triple a report's time.
+    # Margins, titles and labels are fixed, since automatic layout would triple a report's time.
     height_in = rows * row_in + 0.95
     figure = Figure((WIDTH_IN, height_in))
     margins = {"left": 0.1, "right": 0.99, "top": 1 - 0.55 / height_in, "bottom": 0.4 / height_in}
@@ -110,15 +116,15 @@ def _over_time(column: Sequence[Axes], run: Json, rows: Sequence[str], kept: lis
         if row in series:
             axes.plot(times_s, series[row], color="#555555")
         elif row == "flows":
-            for service, word in run["switch_word"][run["main_link"]].items():
-                flows = word.get("time_s", []), word.get("flows", [])
+            for service, counters in run["switch_word"][run["main_link"]].items():
+                flows = counters.get("time_s", []), counters.get("flows", [])
                 axes.plot(*flows, color=_CLASS_COLOURS[service][0])
         else:
             for name, group in run["groups"].items():
                 values = _array(group["series"][row])
                 if row.startswith("wait"):
                     values = values.clip(min=_LEAST_WAIT_S)
-                if row != "rate" or group["kind"] != "web":
+                if row != "rate" or _has_flow_rate(group):
                     axes.plot(
                         times_s, values, color=colours[name], label=f"{name} ({group['class']})"
                     )
@@ -134,18 +140,18 @@ _ROW_TITLES = {
     "loss": "loss",
     "marked": "marked CE",
     "utilisation": "link used",
-    "flows": "flows (switch's word)",
+    "flows": "flows (switch's count)",
 }
 
 
 def _peak(runs: Sequence[Json], row: str) -> float:
-    """The highest value after the warm-up, whose surges would flatten the rest."""
+    """The highest value after the warm-up. Peaks during the warm-up would flatten the plot."""
     peaks = [0.0]
     for run in runs:
         first = int(tables.phases_of(run)[0]["start_s"] / run["step_s"])
         owners = [run["links"][run["main_link"]]] if row == "ratio" else run["groups"].values()
         for owner in owners:
-            if row != "rate" or owner["kind"] != "web":
+            if row != "rate" or _has_flow_rate(owner):
                 peaks += filter(None, owner["series"][row][first:])
     return max(peaks)
 
@@ -210,7 +216,7 @@ def sweep(cases: Sequence[Json], rows: Sequence[Swept]) -> str:
         axes.set_ylabel(row.title.replace(" / ", " /\n"))
         axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
         _scale(axes.yaxis, row.unit)
-    points = ["\n".join(map(spell_point, case["point"].values())) for case in cases]
+    points = ["\n".join(map(format_point, case["point"].values())) for case in cases]
     grid[-1, 0].set_xticks(range(len(cases)), points)
     grid[-1, 0].set_xlabel(", ".join(cases[0]["point"]))
     figure.subplots_adjust(bottom=(0.3 + 0.16 * len(cases[0]["point"])) / figure.get_figheight())

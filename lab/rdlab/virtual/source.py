@@ -81,7 +81,7 @@ def own_archive() -> Archive:
 
     template = "$(REPO_URI) $(RELEASE) $(COMPONENT)"
     listed = _run("apt-get", "indextargets", "--no-release-info", "--format", template).stdout
-    # A third party's archive may use the same names. It has no signature that will pass.
+    # A third party's archive may use the same suite names. It fails the signature check later.
     suites = {*releases, "oldstable", "stable", "testing", "unstable", "sid"}
     rows = (line.split() for line in listed.splitlines())
     mirrors = dict.fromkeys(r[0] for r in rows if r[2:] == ["main"] and r[1] in suites)
@@ -110,7 +110,7 @@ def _download(archive: Archive, scratch: Path) -> Path:
     if not (package := re.search(r"linux-source-[0-9.]+", depends)):
         cause = _last_error(update) or "it has no such package"
         raise UserError(
-            f"found no signed linux-source on the mirror ({cause}); mend that, {OTHERWISE}"
+            f"found no signed linux-source on the mirror ({cause}); fix that, {OTHERWISE}"
         )
     if (done := apt("apt-get", "download", package[0])).returncode:
         raise UserError(f"cannot download {package[0]}: {_last_error(done)}")

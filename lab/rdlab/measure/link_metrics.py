@@ -1,4 +1,4 @@
-"""How full one managed link was, and how its classes shared it. What has no value is NaN."""
+"""How full one managed link was, and how its classes shared it. Undefined values are NaN."""
 
 import math
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rdlab.links import Hop
-from rdlab.measure.flow_figures import over
+from rdlab.measure.flow_metrics import divide
 from rdlab.measure.tally import Tally
 from rdlab.measure.timeline import BIN_S, bin_of
 
@@ -16,8 +16,8 @@ SETTLED_OVER_S = 2.0
 TRANSIENT_S = 3.0
 
 
-class LinkFigures:
-    """`utilisation`, `k` and `d_s` are by bin."""
+class LinkMetrics:
+    """The metrics of one link. `utilisation`, `k` and `d_s` have a value for each time bin."""
 
     def __init__(self, tally: Tally, hop: Hop) -> None:
         assert hop.queue
@@ -38,8 +38,8 @@ class LinkFigures:
             ]
         )
 
-    def witnesses(self) -> list[int]:
-        """The groups that can wait at no other managed link, or else all that cross this one."""
+    def single_queue_groups(self) -> list[int]:
+        """The groups that cross no other managed link, or if there are none, all on this link."""
         paths = self._timeline.paths
         alone = [i for i in self.members if sum(bool(hop.queue) for hop in paths[i]) == 1]
         return alone or self.members
@@ -48,15 +48,15 @@ class LinkFigures:
         """The rate of a greedy R flow over that of a greedy D flow, between two bins."""
         r_bytes, r_seconds, d_bytes, d_seconds = self._totals[:, stop] - self._totals[:, start]
         # A starved class counts as one byte, which gives a huge ratio instead of none.
-        return over(over(r_bytes, r_seconds), over(np.maximum(d_bytes, 1), d_seconds))
+        return divide(divide(r_bytes, r_seconds), divide(np.maximum(d_bytes, 1), d_seconds))
 
-    def figures(self, window: slice) -> dict[str, float]:
+    def metrics(self, window: slice) -> dict[str, float]:
         phases = self.phases(window)
         ratio = overall_ratio(phases)
         worst = ("ratio_error", "ratio_swing", "settling")
         return {
             "ratio": ratio,
-            "relative_fairness": over(1, ratio),
+            "relative_fairness": divide(1, ratio),
             "utilisation": self.utilisation[window].mean(),
             **{key: _worst(phase[key] for phase in phases) for key in worst},
         }
@@ -73,7 +73,7 @@ class LinkFigures:
         relative = self.ratio(starts, starts + span) / k
         settling = math.nan
         if follows_change and not math.isnan(ratio):
-            # A ratio that never settles is charged the whole phase.
+            # If the ratio never settles, the settling time is the whole phase.
             outside = np.flatnonzero(~(abs(relative - 1) <= SETTLED_WITHIN))
             bins = outside[-1] + 1 if len(outside) else 0
             settling = BIN_S * (length if bins == len(starts) else bins)
@@ -95,7 +95,10 @@ def _worst(values: Iterable[float]) -> float:
 
 
 def overall_ratio(phases: list[dict[str, float]]) -> float:
-    """Pooled bytes would mislead: one class's flows could be mostly those of a crowded phase."""
+    """The geometric mean of the phases' ratios, weighted by their lengths.
+
+    A ratio of total bytes would mislead if one class had most of its flows in a congested phase.
+    """
     known = [phase for phase in phases if phase["ratio"] > 0]
     if not known:
         return math.nan

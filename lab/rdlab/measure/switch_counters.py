@@ -1,16 +1,16 @@
-"""The switches' own word, from `rdctl show`, which is kept apart from what the hosts measure."""
+"""The switches' counters, from `rdctl show`. They are kept apart from what the hosts measure."""
 
 import math
 from collections import defaultdict
 from typing import Any
 
 from rdlab.links import Hop
-from rdlab.measure.figures import MAX_POINTS
+from rdlab.measure.analysis import MAX_POINTS
 
 _KEPT = ("flows", "greedy_flows", "service_rate_bps", "limit_bytes", "marks")
 
 
-class Witness:
+class SwitchCounters:
     def __init__(self) -> None:
         self._samples: list[tuple[float, dict[tuple[str, int], Any]]] = []
 
@@ -42,8 +42,8 @@ class Witness:
                     series[key].append(value)
         return series
 
-    def figures(self, hop: Hop) -> dict[str, float]:
-        """Of the whole run, warm-up included."""
+    def metrics(self, hop: Hop) -> dict[str, float]:
+        """Each class's longest wait over the whole run, warm-up included."""
         return {
             f"{service}.switch_wait_max": max(waits)
             for service in "RD"
@@ -52,7 +52,7 @@ class Witness:
 
     def series(self, hop: Hop) -> dict[str, dict[str, list[float]]]:
         step = math.ceil(len(self._samples) / MAX_POINTS)
-        # Counted from the end, since the last sample has the totals.
+        # The samples are thinned from the end, since the last one has the totals.
         return {
             service: {key: row[::-step][::-1] for key, row in self._series(hop, service).items()}
             for service in "RD"
