@@ -14,9 +14,6 @@ NATIVE = Path(__file__).parent / "native"
 _FLAGS = ("-std=c++17", "-O2", "-shared", "-fPIC", "-fvisibility=hidden", "-pthread")
 _TIMEOUT_S = 300
 
-# rdlab.virtual imports these two from here.
-cache_home, private_cache = cache.home, cache.folder
-
 
 def build_core() -> Path:
     """The part that is the same for every P4 program."""

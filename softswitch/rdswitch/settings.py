@@ -5,6 +5,7 @@ from typing import Annotated, Self, TypeVar
 from pydantic import (
     AfterValidator,
     BeforeValidator,
+    FailFast,
     Field,
     PlainValidator,
     Strict,
@@ -67,7 +68,7 @@ class Emulation(Section):
     rate_bps: _Rate = 0
     delay_s: Annotated[float, _number(_MAX_DELAY_S)] = 0
     loss: Annotated[float, _number(1)] = 0
-    flow_delays_s: dict[_FlowPort, _ExtraDelay] = Field(default_factory=dict)
+    flow_delays_s: Annotated[dict[_FlowPort, _ExtraDelay], FailFast()] = Field(default_factory=dict)
     ring_frames: Annotated[int, _number(1 << 16), AfterValidator(lambda value: int(value))] = 0
     """How many frames the port's receive ring holds, or 0 for the default."""
 
@@ -99,15 +100,15 @@ class PortQueues(Section):
 
 
 class _PortsFile(Section):
-    ports: dict[_Port, Emulation]
+    ports: Annotated[dict[_Port, Emulation], FailFast()]
 
 
 class _WiresFile(Section):
-    wires: Annotated[list[_Pair[WireEnd]], Strict()]
+    wires: Annotated[list[_Pair[WireEnd]], Strict(), FailFast()]
 
 
 class _QueuesRequest(Section):
-    ports: dict[_Port, PortQueues | None]
+    ports: Annotated[dict[_Port, PortQueues | None], FailFast()]
 
 
 def parse_ports(document: object) -> dict[int, Emulation]:

@@ -21,6 +21,8 @@ RDCTL = ROOT / "controller/rdctl"
 # Each may import those before it.
 LAYERS = ["model", "pipeline", "targets", "policies", "loop", "config", "api", "daemon", "cli"]
 FIFO_POLICY = re.compile(r"(?i)(?<![a-z])(red|rio|tmd|mcp)(?![a-z])")
+# `rdctl top` prints errors in this colour.
+COLOURS = {RDCTL / "cli/top.py": '"red")'}
 
 
 def imports(source):
@@ -91,9 +93,8 @@ def test_the_core_and_the_rd_policy_never_mention_a_fifo_policy():
         *(RDCTL / "policies/rd").rglob("*.py"),
         *(path for path in RDCTL.rglob("*.py") if not path.is_relative_to(RDCTL / "policies")),
     ]
-    assert [
-        (path, found[0]) for path in paths if (found := FIFO_POLICY.search(path.read_text()))
-    ] == []
+    for path in paths:
+        assert not FIFO_POLICY.search(path.read_text().replace(COLOURS.get(path, ""), "")), path
 
 
 def test_rd_includes_nothing_from_outside_its_folder_but_the_targets_glue():

@@ -14,7 +14,7 @@ from scapy.layers.inet import IP, UDP
 from scapy.layers.l2 import Dot1AD, Dot1Q, Ether
 
 from bench.rig import private_veths
-from rdlab.network import netns
+from rdcommon import iproute
 from rdswitch import live
 from rdswitch.core import Stats
 from tests.softswitch.kit import running
@@ -111,7 +111,7 @@ def test_a_wire_works_again_after_its_interface_was_down(hosts, tmp_path):
     with wire(tmp_path):
         hosts[1].send(udp(0))
         assert hosts[0].recv(2000) == udp(0)
-        netns.ip(["link set w0 down", "link set w0 up"])
+        iproute.batch("ip", ["link set w0 down", "link set w0 up"])
         hosts[1].send(udp(1))
         assert hosts[0].recv(2000) == udp(1)
 

@@ -1,8 +1,4 @@
-"""The `rdctl` command.
-
-`show` and `set` must start fast. So each command imports what it needs, and this is plain click:
-typer loads pydantic, which takes longer than all the rest.
-"""
+"""The `rdctl` command. `show` and `set` must start fast, so each command imports what it needs."""
 
 import json
 import os
@@ -13,6 +9,7 @@ from typing import Any
 
 import click
 
+from rdcommon import commands
 from rdcommon.errors import UserError
 from rdcommon.quantities import parse_duration
 from rdctl.api import client
@@ -51,8 +48,9 @@ _socket = click.option(
 
 
 @click.group(
+    cls=commands.Group,
     epilog=_examples("rdctl run ratedelay.yaml", "rdctl top", "rdctl set -k 3 -d 5ms"),
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    context_settings=commands.CONTEXT_SETTINGS,
 )
 @click.version_option(package_name="ratedelay", message="rdctl %(version)s")
 def app() -> None:
@@ -144,13 +142,7 @@ def schema() -> None:
     print(json.dumps(json_schema(), indent=2))
 
 
-@app.command(epilog=_examples('eval "$(rdctl completion bash)"', "rdctl completion fish | source"))
-@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
-def completion(shell: str) -> None:
-    """Print the script that sets up a shell's completion."""
-    from click.shell_completion import shell_complete
-
-    shell_complete(app, {}, "rdctl", "_RDCTL_COMPLETE", f"{shell}_source")
+app.add_command(commands.completion("rdctl"))
 
 
 @app.group()

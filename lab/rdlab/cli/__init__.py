@@ -2,24 +2,17 @@
 
 import signal
 import sys
-from typing import Any
 
 import click
 
-from rdlab.cli import completion, experiments, networks, plan
+from rdcommon import commands
+from rdlab.cli import experiments, networks, plan
 
 
-class _Commands(click.Group):
+class _Commands(commands.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         """Keep the order in which the commands were added, where click would sort them."""
         return list(self.commands)
-
-    def invoke(self, ctx: click.Context) -> Any:
-        """Exit with the shell's status for Ctrl-C, where click would exit with 1."""
-        try:
-            return super().invoke(ctx)
-        except KeyboardInterrupt:
-            ctx.exit(128 + signal.SIGINT)
 
 
 @click.group(
@@ -34,11 +27,10 @@ class _Commands(click.Group):
         networks.up,
         networks.execute,
         networks.down,
+        commands.completion("rdlab"),
     ],
-    context_settings={"max_content_width": 100, "show_default": True},
+    context_settings=commands.CONTEXT_SETTINGS,
 )
-@completion.install_option
-@completion.show_option
 def app() -> None:
     """Run Rate-Delay networks and experiments on network namespaces, with real Linux TCP."""
 
