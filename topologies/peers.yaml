@@ -9,7 +9,8 @@ warmup: 8s
 traffic:
   r: {kind: tcp, class: R, count: 8, cc: cubic, from: h1, to: h3}
   d: {kind: tcp, dscp: EF, count: 0, cc: cubic, from: h2, to: h4}
-  web: {kind: web, class: R, cc: cubic, per_second: 5, mean_bytes: 60000, from: h1, to: h3}
+  web: {kind: web, class: R, cc: cubic, per_second: 5, sizes: fixed, mean_bytes: 60000,
+        from: h1, to: h3}
   voice: {kind: voice, dscp: EF, count: 10, packet: 188, from: h2, to: h4}
   video: {kind: video, dscp: EF, count: 2, rate: 1.5Mbit, keyframes: 0s, from: h2, to: h4}
 goals:
@@ -42,4 +43,4 @@ cases:
   flood:
     description: Three marked UDP flows ignore all loss, and together send 90 Mbit/s
     traffic:
-      flood: {kind: udp, dscp: EF, count: 3, rate: 30Mbit, from: h2, to: h4}
+      flood: {kind: udp, dscp: EF, count: 3, rate: 30Mbit, ecn: false, from: h2, to: h4}

@@ -72,7 +72,7 @@ control RdAverage(
         rises = false;
     }
 
-    // Half a second of silence is too much to leave to one draw.
+    // After half a second of silence, one random step would be too coarse.
     @hidden
     action forget() {
         rises = false;

@@ -22,7 +22,7 @@ control RdTag(
     rd_colour_t colour = 1;  // 0 is green
     bit<1> is_out = 1;
 
-    // The time-sliding window tags OUT at random, with a probability that the controller keeps up.
+    // The time-sliding window tags OUT at random, with a probability that the controller updates.
     @name(".rd_profile")
     action use_profile(rd_index_t number, bit<16> probability) {
         tagged = true;

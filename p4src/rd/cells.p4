@@ -22,7 +22,7 @@
         cell = cell + charge;             \
     }
 
-// The packet that brings the leak has already paid out of it, and meets no backlog.
+// The packet that applies the leak has already been subtracted from it, and meets no backlog.
 #define RD_DRAIN(cell, leak, met) \
     met = 0;                      \
     cell = cell |-| leak

@@ -2,7 +2,7 @@
 //
 // Tofino does one operation on a value in each stage. Where the controls compute a value in a
 // hidden action, that keeps the compiler from folding it into a later condition, index or hash.
-// Each conditional block stays within one stage, because Tofino 1 places nothing else meanwhile.
+// An inner conditional block stays within one stage, as Tofino 1 places no other table beside them.
 // @in_hash lets Tofino's hash unit do a shift that its ALUs cannot. Other targets ignore it.
 #pragma once
 #include "constants.p4"

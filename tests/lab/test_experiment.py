@@ -180,3 +180,9 @@ def test_web_traffic_has_the_stated_means(tmp_path, arrivals):
     sizes = [transfer.size_bytes for transfer in Traffic(case, 1).plans["h3"].transfers]
     assert len(sizes) == pytest.approx(10_000, rel=0.03)
     assert statistics.mean(sizes) == pytest.approx(30_000, rel=0.03)
+
+
+def test_web_transfers_can_all_have_one_size(tmp_path):
+    web = "kind: web, class: R, cc: reno, per_second: 5, sizes: fixed, mean_bytes: 60000"
+    [case] = cases(tmp_path, f"  w: {{{web}, from: h3, to: h1}}")
+    assert {transfer.size_bytes for transfer in Traffic(case, 1).plans["h3"].transfers} == {60_000}

@@ -155,7 +155,7 @@ def _pareto(random: Random, mean: float, shape: float) -> float:
 
 
 class Web(OverTcp):
-    """TCP transfers of Pareto sizes. Each goes to one of the group's flows at random."""
+    """TCP transfers of Pareto sizes, or of one size. Each goes to one of the group's flows at random."""
 
     name = "web"
     needs = ("cc", "per_second")
@@ -163,6 +163,7 @@ class Web(OverTcp):
 
     per_second: Annotated[float, Field(gt=0, le=2000), NotBoolean] | None = None
     arrivals: Literal["poisson", "pareto"] = "poisson"
+    sizes: Literal["pareto", "fixed"] = "pareto"
     mean_bytes: Annotated[int, Field(ge=100, le=10**9)] = 30_000
     shape: Annotated[float, Field(gt=1)] = 1.3
 
@@ -183,9 +184,14 @@ class Web(OverTcp):
                 return
             yield now_s
 
+    def _size_bytes(self, random: Random) -> int:
+        if self.sizes == "fixed":
+            return self.mean_bytes
+        return max(round(_pareto(random, self.mean_bytes, self.shape)), 1)
+
     def send(self, slots: Sequence[Slot], start_s: float, random: Random, sender: Plan) -> None:
         for arrival_s in list(self._arrivals(start_s, slots[0].source.stop_s, random)):
-            size_bytes = max(round(_pareto(random, self.mean_bytes, self.shape)), 1)
+            size_bytes = self._size_bytes(random)
             source = replace(random.choice(slots).source, start_s=arrival_s)
             sender.transfers.append(self.transfer(source, size_bytes=size_bytes))
 
