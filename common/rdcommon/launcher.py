@@ -34,7 +34,7 @@ def launch(command: str) -> None:
             if heeded:
                 signal.signal(signal.SIGINT, signal.SIG_DFL)
     except (KeyboardInterrupt, Exception) as error:
-        # A library that is struck while it loads often raises an error of its own instead.
+        # A library that is interrupted while it loads often raises an error of its own instead.
         if interrupted or isinstance(error, KeyboardInterrupt):
             sys.exit(128 + signal.SIGINT)
         if isinstance(error, BrokenPipeError):

@@ -39,7 +39,7 @@ class _Histogram(NamedTuple):
 
 
 def _sum(counts: Counts, number: int, *fates: Fate) -> int:
-    """A fate that the link is not read for counts as none."""
+    """The count is zero for a fate whose cell the link's policy does not read."""
     return sum([counts.get((number, fate), 0) for fate in fates])
 
 

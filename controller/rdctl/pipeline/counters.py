@@ -58,7 +58,7 @@ def verdict_cells(placement: Placement, number: int, *fates: Fate) -> Cells:
 
 
 def traffic_cells(placement: Placement, entry_port: int) -> Cells:
-    """What every link is read for. Only class D is marked, dropped in egress or policed."""
+    """The cells that every link has. RD marks, drops in egress and polices only class D."""
     sent: Cells = {
         (number, fate): Cell(
             "rd_sent.cells", placement.queue(number) << P4["RD_GRADE_BITS"] | grade

@@ -34,7 +34,7 @@ phases = st.lists(
 
 def play(policy, script, seed):
     """Run the phases, and give the rig, each serial's arrival, and d over time."""
-    rig, dice, arrivals, bounds = Rig(wire(RATE_BPS, policy=policy)), random.Random(seed), [], []
+    rig, rng, arrivals, bounds = Rig(wire(RATE_BPS, policy=policy)), random.Random(seed), [], []
     for phase in script:
         rig.set(k=phase["k"], d_s=phase["d_s"])
         bounds.append((rig.now_ns, phase["d_s"] * SECOND))
@@ -43,9 +43,9 @@ def play(policy, script, seed):
             load, flows, sizes = phase[dscp]
             budget = load * RATE_BPS / 8 * phase["length_ms"] / 1000
             while budget > 0:
-                at_ns = dice.randrange(rig.now_ns, end_ns)
-                for size in dice.choices(sizes, k=dice.randint(1, phase["burst"])):
-                    rig.send(at_ns, udp(dscp, dice.randrange(flows), size, len(arrivals)))
+                at_ns = rng.randrange(rig.now_ns, end_ns)
+                for size in rng.choices(sizes, k=rng.randint(1, phase["burst"])):
+                    rig.send(at_ns, udp(dscp, rng.randrange(flows), size, len(arrivals)))
                     arrivals.append(at_ns)
                     budget -= size
         rig.run(end_ns)
@@ -125,10 +125,10 @@ def test_backlogged_classes_share_bytes_by_their_weights(steps, sizes):
 @pytest.mark.parametrize("sizes", SIZES)
 @pytest.mark.parametrize(("busy", "sparse"), [(R, D), (D, R)])
 def test_a_sparse_class_sees_no_queue_or_loss_from_a_saturated_one(policy, sizes, busy, sparse):
-    rig, dice, at_ns = Rig(wire(RATE_BPS, policy=policy)), random.Random(0), 0
+    rig, rng, at_ns = Rig(wire(RATE_BPS, policy=policy)), random.Random(0), 0
     while at_ns < 1500 * MS:
-        size = dice.choice(sizes)
-        rig.send(at_ns, udp(busy, dice.randrange(8), size))
+        size = rng.choice(sizes)
+        rig.send(at_ns, udp(busy, rng.randrange(8), size))
         at_ns += size * 8 * SECOND / (1.5 * RATE_BPS)
     for serial in range(30):
         rig.send(serial * 50 * MS, udp(sparse, 99, serial=serial))

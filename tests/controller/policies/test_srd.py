@@ -19,7 +19,7 @@ class Overload:
 
     def __init__(self, policy, r_sizes, d_sizes, seed):
         self.rig = Rig(wire(RATE_BPS, policy=policy))
-        self.dice, self.sizes, self.arrivals = random.Random(seed), {R: r_sizes, D: d_sizes}, []
+        self.rng, self.sizes, self.arrivals = random.Random(seed), {R: r_sizes, D: d_sizes}, []
         for flow in range(8):
             for dscp in (R, D):
                 self.rig.stream(udp(dscp, flow), 5000, 0, 800 * MS)
@@ -31,12 +31,10 @@ class Overload:
         for dscp, sizes in self.sizes.items():
             budget = 0.9 * RATE_BPS / 8 * length_ns / SECOND
             while budget > 0:
-                at_ns = self.dice.randrange(start_ns, end_ns)
-                for _ in range(self.dice.randint(1, 20)):
-                    size = self.dice.randint(*sizes)
-                    self.rig.send(
-                        at_ns, udp(dscp, self.dice.randrange(8), size, len(self.arrivals))
-                    )
+                at_ns = self.rng.randrange(start_ns, end_ns)
+                for _ in range(self.rng.randint(1, 20)):
+                    size = self.rng.randint(*sizes)
+                    self.rig.send(at_ns, udp(dscp, self.rng.randrange(8), size, len(self.arrivals)))
                     self.arrivals.append(at_ns)
                     budget -= size
         self.rig.run(end_ns, controller)
@@ -85,7 +83,7 @@ def test_only_a_falling_weight_needs_the_deadline_and_only_for_what_was_queued()
     load = Overload("srd", (100, 1500), (100, 1500), seed=0)
     k, late, falls, rises = 2, 0, [], []
     for _ in range(24):
-        last_k, k = k, load.dice.choice([other for other in (1, 2, 3, 4) if other != k])
+        last_k, k = k, load.rng.choice([other for other in (1, 2, 3, 4) if other != k])
         load.rig.set(k=k)
         load.run(400 * MS, controller=True)
         last_late, late = late, load.rig.status.classes.D.drops.late

@@ -25,7 +25,7 @@ def slide(rate_bps: float, window_s: float, new_bytes: float, passed_s: float) -
 
 
 def in_probability(profile: Profile, rate_bps: float) -> float:
-    """A token bucket leaves it all to its tokens."""
+    """The probability of the tag IN. It is 1 for a token bucket, whose tokens alone decide."""
     return profile.rate / max(rate_bps, profile.rate) if profile.tagger == "tsw" else 1.0
 
 
