@@ -155,7 +155,7 @@ def _pareto(random: Random, mean: float, shape: float) -> float:
 
 
 class Web(OverTcp):
-    """TCP transfers of Pareto sizes, or of one size. Each goes to one of the group's flows at random."""
+    """TCP transfers of Pareto sizes or of one size, each on a random one of the group's flows."""
 
     name = "web"
     needs = ("cc", "per_second")
