@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from p4src.compile import COMPILED, source_hash
+from p4src.compile import COMPILED, P4SRC, source_hash
 from p4src.tna.build import CHIPS, OPTIONAL_POLICIES
 from rdcommon.errors import UserError
 from rdctl.loop import capacity
@@ -29,13 +29,9 @@ def test_the_committed_p4infos_are_not_stale():
 
 def test_tables_actions_counters_and_the_digest_are_those_of_v1model(tofino):
     v1model = interface(read_p4info(COMPILED / "v1model.p4info.txtpb"))
-    optional = {
-        *(table for policy in POLICIES.values() for table in policy.tables),
-        "rd_shed.cells",
-        "rd_tagged.cells",
-        "rd_mcp_codes.cells",
-        "rd_buckets.cells",
-    }
+    fifo = "".join(path.read_text() for path in (P4SRC / "fifo").glob("*.p4"))
+    optional = {name for name in v1model if f'@name(".{name.partition(".")[0]}")' in fifo}
+    assert {table for policy in POLICIES.values() for table in policy.tables} <= optional
     assert interface(tofino) == {name: v1model[name] for name in v1model.keys() - optional}
 
 
