@@ -1,3 +1,4 @@
+PYTHON := python$(file < .python-version)
 BIN := .venv/bin
 NATIVE := softswitch/rdswitch/native
 BPF := hosts/rdhost/bpf
@@ -14,7 +15,7 @@ demo: setup
 	@$(AS_ROOT) $(BIN)/rdlab run topologies/demo.yaml --out out/demo
 
 test: lint kernel
-	@scripts/install-packages openssl gpg
+	@scripts/install-packages openssl gpg libprotobuf-dev protobuf-compiler protobuf-compiler-grpc
 	$(AS_ROOT) $(BIN)/pytest -m "not ($(ALONE))" -n auto --maxprocesses 4 --dist loadfile
 	$(AS_ROOT) $(BIN)/pytest -m "$(ALONE)"
 
@@ -24,8 +25,8 @@ lint: setup
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	clang-format --dry-run --Werror $(NATIVE)/*.cc $(NATIVE)/*.h $(BPF)/*.[ch] $(BPF)/*/*.[ch]
-	clang-tidy --quiet $(NATIVE)/core.cc $(NATIVE)/p4.h -- -x c++ -std=c++17 -Wno-pragma-once-outside-header
-	clang-tidy --quiet $(BPF)/*/*.c -- -target bpf -I$(BPF)
+	clang-tidy --quiet $(NATIVE)/core.cc $(NATIVE)/p4.h -- -x c++ -std=c++2b -Wno-pragma-once-outside-header
+	clang-tidy --quiet $(BPF)/*/*.c -- -target bpf -std=gnu2x -I$(BPF)
 
 setup: .venv/installed
 	@scripts/install-packages g++ clang libbpf-dev iproute2 ethtool iperf3 iputils-ping util-linux
@@ -36,14 +37,16 @@ kernel: setup
 	@scripts/install-packages bc bison distro-info-data flex xz-utils
 	$(AS_ROOT) $(BIN)/rdlab kernel
 
-.venv/installed: pyproject.toml requirements.txt
-	scripts/install-packages python3-venv
-	test -x $(BIN)/python || python3 -m venv .venv
+.venv/pyvenv.cfg: .python-version
+	@command -v $(PYTHON) >/dev/null || { echo "Install $(PYTHON), or name it in PYTHON." >&2; exit 1; }
+	$(PYTHON) -m venv --clear .venv
+
+.venv/installed: .venv/pyvenv.cfg pyproject.toml requirements.txt
 	$(BIN)/pip install --quiet --constraint requirements.txt --editable '.[dev]'
 	touch $@
 
 p4:
-	python3 -m p4src.compile
+	$(PYTHON) -m p4src.compile
 
 tofino: .venv/installed
 	$(BIN)/python -m p4src.tna.build $(TOFINO_FLAGS)

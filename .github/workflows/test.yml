@@ -20,10 +20,9 @@ jobs:
       - name: Install git and make
         run: apt-get update -qq && apt-get install -qq -y --no-install-recommends ca-certificates git make
       - uses: actions/checkout@v4
-      # Some tags of the image have a Python older than 3.11.
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.12"
+          python-version-file: .python-version
       # Without these, the tests that need them would be skipped and the job would still pass.
       - name: Require p4c and BMv2
         run: p4c-bm2-ss --version && command -v simple_switch_grpc

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -12,8 +11,6 @@ from rdcommon.sections import Location, explain
 
 MAX_BYTES = 1 << 20
 BOM = "\N{ZERO WIDTH NO-BREAK SPACE}"
-
-M = TypeVar("M", bound=BaseModel)
 
 
 @dataclass(frozen=True)
@@ -25,14 +22,14 @@ class Document:
     root: yamltree.Node
 
     @classmethod
-    def parse(cls, path: Path, text: str) -> "Document":
+    def parse(cls, path: Path, text: str) -> Document:
         """Parse text that was, or will be, stored at `path`."""
         try:
             return cls(path, text, yamltree.parse(text.removeprefix(BOM)))
         except yamltree.YamlError as error:
             raise UserError(f"{path}:{error.line}: {error}") from None
 
-    def validate(self, model: type[M]) -> M:
+    def validate[M: BaseModel](self, model: type[M]) -> M:
         """The document as a model. Validators find its directory in their context."""
         if self.root.data is None:
             raise UserError(f"{self.path}:1: the file is empty; it needs {_required(model)}")
@@ -74,7 +71,7 @@ def read(path: Path | str) -> Document:
     return Document.parse(Path(path), read_text(Path(path)))
 
 
-def load(path: Path | str, model: type[M]) -> M:
+def load[M: BaseModel](path: Path | str, model: type[M]) -> M:
     """Read a file as a model, or raise UserError."""
     return read(path).validate(model)
 

@@ -41,7 +41,7 @@ class Node:
     line: int
     start: int
     end: int
-    entries: dict[str, tuple["Node", "Node"]] = field(default_factory=dict)
+    entries: dict[str, tuple[Node, Node]] = field(default_factory=dict)
     """Key and value of each entry written here, by the key's text. A list's keys are positions."""
     size: int = 1
     """How many values it holds once aliases are expanded."""

@@ -3,12 +3,9 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Generic, NamedTuple, TypeVar, cast
+from typing import NamedTuple, cast
 
 from rdcommon.sections import Section
-
-T = TypeVar("T")
-Block = TypeVar("Block", bound=Section)
 
 ETHERNET_HEADER_BYTES = 14
 VLAN_TAG_BYTES = 4
@@ -17,14 +14,14 @@ D_DSCPS = (45, 46)
 CLASSES = CLASS_R, CLASS_D = 0, 1
 
 
-class PerClass(NamedTuple, Generic[T]):
+class PerClass[T](NamedTuple):
     """One value for each class. The position is the class's number in the data plane."""
 
     R: T
     D: T
 
 
-def _find(blocks: Iterable[Section], model: type[Block]) -> Block | None:
+def _find[Block: Section](blocks: Iterable[Section], model: type[Block]) -> Block | None:
     return next((block for block in blocks if type(block) is model), None)
 
 
@@ -33,7 +30,7 @@ def _defaults(model: type[Section]) -> Section:
     return model()
 
 
-def defaults(model: type[Block]) -> Block:
+def defaults[Block: Section](model: type[Block]) -> Block:
     """The settings with none of their keys given."""
     return cast(Block, _defaults(model))
 
@@ -52,7 +49,7 @@ class Link:
     blocks: frozenset[Section] = frozenset()
     """The settings of policies, where they differ from the defaults."""
 
-    def settings(self, model: type[Block]) -> Block:
+    def settings[Block: Section](self, model: type[Block]) -> Block:
         """A policy's own settings on this link."""
         return _find(self.blocks, model) or defaults(model)
 
@@ -95,5 +92,5 @@ class SwitchPlan:
     blocks: tuple[Section, ...] = ()
     """The blocks that policies take in a switch's config, where they are given."""
 
-    def block(self, model: type[Block]) -> Block | None:
+    def block[Block: Section](self, model: type[Block]) -> Block | None:
         return _find(self.blocks, model)

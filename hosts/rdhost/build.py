@@ -10,7 +10,7 @@ from rdcommon.errors import UserError
 from rdhost.programs import BPF, Program
 
 # -g emits the BTF type information that libbpf needs to relocate a program for the running kernel.
-_FLAGS = ("-target", "bpf", "-mcpu=v2", "-O2", "-g")
+_FLAGS = ("-target", "bpf", "-std=gnu2x", "-mcpu=v2", "-O2", "-g")
 
 
 def build(program: Program) -> bytes:

@@ -113,11 +113,11 @@ class Topology(Section):
                 return f"link {hop.sender}-{hop.receiver}: {fault}"
         return None
 
-    def changed(self, **values: Any) -> "Topology":
+    def changed(self, **values: Any) -> Topology:
         """A copy with some fields replaced. Unlike model_copy, it drops the cached properties."""
         return self.model_construct(**{k: getattr(self, k) for k in Topology.model_fields} | values)
 
-    def with_policy(self, policy: str) -> "Topology":
+    def with_policy(self, policy: str) -> Topology:
         """Runs the policy on every managed link that does not name its own."""
         try:
             check_policy(policy)

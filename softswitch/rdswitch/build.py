@@ -11,7 +11,7 @@ from rdcommon import cache
 from rdcommon.errors import UserError
 
 NATIVE = Path(__file__).parent / "native"
-_FLAGS = ("-std=c++17", "-O2", "-shared", "-fPIC", "-fvisibility=hidden", "-pthread")
+_FLAGS = ("-std=c++23", "-O2", "-shared", "-fPIC", "-fvisibility=hidden", "-pthread")
 _TIMEOUT_S = 300
 
 

@@ -7,7 +7,6 @@ that it needs.
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 import click
 
@@ -17,8 +16,6 @@ from rdswitch.build import build_core, build_program
 from rdswitch.core import Core
 from rdswitch.live import LiveSwitch
 from rdswitch.strictjson import MAX_JSON_BYTES, parse_json
-
-T = TypeVar("T")
 
 _PATH = click.Path(path_type=Path)
 _stats = click.option(
@@ -152,7 +149,7 @@ def _parse_interfaces(options: tuple[str, ...]) -> dict[int, str]:
     return names
 
 
-def _read(path: Path, parse: Callable[[object], T]) -> T:
+def _read[T](path: Path, parse: Callable[[object], T]) -> T:
     try:
         with path.open("rb") as file:
             return parse(parse_json(file.read(MAX_JSON_BYTES + 1)))

@@ -100,7 +100,7 @@ class Core:
         # At exit a thread may still be inside the core, and the kernel frees it anyway.
         weakref.finalize(self, self._c.rd_destroy, self._handle).atexit = False
 
-    def add_port(self, port: int, emulation: "Emulation", peer: int = -1) -> None:
+    def add_port(self, port: int, emulation: Emulation, peer: int = -1) -> None:
         """Frames from a port with a peer go straight to that port's queue."""
         delay_ns = round(emulation.delay_s * 1e9)
         self._c.rd_add_port(self._handle, port, peer, delay_ns, emulation.loss)
@@ -108,7 +108,7 @@ class Core:
             self._c.rd_delay_flow(self._handle, port, flow_port, round(delay_s * 1e9))
 
     def set_queues(
-        self, port: int, rate_bps: float, queues: Sequence["QueueSettings"], *, fifo: bool
+        self, port: int, rate_bps: float, queues: Sequence[QueueSettings], *, fifo: bool
     ) -> None:
         values = array("d")
         for queue in queues:
@@ -147,7 +147,7 @@ class Core:
         values = array("I", (value for replica in replicas for value in replica))
         self._c.rd_set_group(self._handle, group, values.tobytes(), len(replicas))
 
-    def read_counters(self, cells: "array[int]") -> "array[int]":
+    def read_counters(self, cells: array[int]) -> array[int]:
         """A snapshot: packets, then bytes, of each cell in an array of type Q."""
         out = array("Q", bytes(16 * len(cells)))
         self._c.rd_read_counters(self._handle, *cells.buffer_info(), out.buffer_info()[0])

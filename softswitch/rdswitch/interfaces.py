@@ -35,7 +35,7 @@ class Interface:
         """The ring holds `ring_frames` if that is given, and else takes `ring_bytes`."""
         try:
             index = socket.if_nametoindex(name)
-        except (OSError, ValueError):
+        except OSError, ValueError:
             raise UserError(f"there is no network interface {quoted(name)}") from None
         try:
             # Protocol 0 receives nothing until the bind, so no other interface's frame gets in.

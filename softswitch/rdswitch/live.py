@@ -29,7 +29,7 @@ class LiveSwitch:
     """Holds the interfaces, the packet thread and the statistics file."""
 
     def __init__(
-        self, core: Core, ends: Mapping[int, "WireEnd"], stats: Path | None, latency_s: float | None
+        self, core: Core, ends: Mapping[int, WireEnd], stats: Path | None, latency_s: float | None
     ) -> None:
         """`latency_s` is given only if the kernel's clock is virtual."""
         for name, count in Counter(end.interface for end in ends.values()).items():
@@ -41,7 +41,7 @@ class LiveSwitch:
         share = _RING_BUDGET_BYTES // max(len(ends), 1)
         ring_bytes = min(max(share, _MIN_RING_BYTES), _MAX_RING_BYTES)
 
-        def open_interface(end: "WireEnd") -> Interface:
+        def open_interface(end: WireEnd) -> Interface:
             return Interface(end.interface, ring_bytes, end.ring_frames)
 
         # Making a ring waits for an RCU grace period, and threads can wait together.

@@ -1,6 +1,6 @@
 """Models of the JSON that describes ports, wires and queues."""
 
-from typing import Annotated, Self, TypeVar
+from typing import Annotated, Self
 
 from pydantic import (
     AfterValidator,
@@ -19,8 +19,6 @@ from rdcommon.sections import LocatedError, Section, explain
 LAST_PORT = 510
 """A v1model port has nine bits, and 511 is the drop port."""
 _MAX_DELAY_S = 60
-
-S = TypeVar("S", bound=Section)
 
 
 def _number(high: float, low: float = 0) -> PlainValidator:
@@ -59,7 +57,7 @@ _FlowPort = Annotated[int, PlainValidator(lambda value: parse_port(value, 65535)
 _Rate = Annotated[float, _number(1e13), AfterValidator(_check_rate)]
 _Bytes = Annotated[float, _number(1e10)]
 _ExtraDelay = Annotated[float, _number(_MAX_DELAY_S, -_MAX_DELAY_S)]
-_Pair = Annotated[tuple[S, S], BeforeValidator(_check_pair)]
+type _Pair[S] = Annotated[tuple[S, S], BeforeValidator(_check_pair)]
 
 
 class Emulation(Section):
@@ -126,7 +124,7 @@ def parse_queues(document: object) -> dict[int, PortQueues | None]:
     return _validate(_QueuesRequest, document).ports
 
 
-def _validate(model: type[S], document: object) -> S:
+def _validate[S: Section](model: type[S], document: object) -> S:
     try:
         return model.model_validate(document)
     except ValidationError as error:

@@ -38,7 +38,7 @@ def test_the_committed_p4info_is_the_compilers(chip, out):
 
 
 def test_the_controller_loads_the_five_chunks_that_the_sde_reads(out):
-    packed = BytesIO(load(out, "tofino").device_config)
+    packed = BytesIO(load(out, ".bin").device_config)
     name, binary, context, pipe, bfrt = (
         packed.read(*struct.unpack("<I", packed.read(4))) for _ in range(5)
     )
@@ -53,7 +53,8 @@ def test_tofino_1_holds_every_policy_with_the_interface_of_v1model():
     out = built("policies")
     p4info = read_p4info(out / P4INFO)
     assert interface(p4info) == interface(read_p4info(COMPILED / "v1model.p4info.txtpb"))
-    assert Pipeline(p4info).policies == list(POLICIES)
+    needed = {table for policy in POLICIES.values() for table in policy.tables}
+    assert needed <= set(Pipeline(p4info).tables)
     usage = read_usage(pipeline_folder(out / OUTPUT))
     assert max(usage.ingress_stages, usage.egress_stages) <= 12
 

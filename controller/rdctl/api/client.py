@@ -40,7 +40,7 @@ def request(
             connection.sendall(json.dumps(message).encode() + b"\n")
             with connection.makefile("rb") as stream:
                 line = stream.readline()
-    except (FileNotFoundError, ConnectionRefusedError):
+    except FileNotFoundError, ConnectionRefusedError:
         raise NoController(
             f"no controller listens on {path}; start one with 'rdctl run CONFIG', or give --socket"
         ) from None

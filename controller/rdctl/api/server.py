@@ -54,7 +54,7 @@ def _is_served(path: Path) -> bool:
         probe.setblocking(False)
         try:
             probe.connect(str(path))
-        except (FileNotFoundError, ConnectionRefusedError):
+        except FileNotFoundError, ConnectionRefusedError:
             return False
     return True
 
@@ -112,7 +112,7 @@ class ControlServer:
     async def _answer(self, line: bytes) -> dict[str, Any]:
         try:
             message = json.loads(line)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             message = None
         if not isinstance(message, dict):
             return {"error": "a request is a JSON object on one line"}

@@ -32,7 +32,7 @@ def _ms(seconds: float) -> float:
 def link_json(switch: str, status: LinkStatus) -> Json:
     link = status.link
     policy = POLICIES[link.policy]
-    classes = map(_class, policy.class_names, status.classes)
+    classes = map(_class, policy.class_names, status.classes, strict=True)
     shared = {
         "switch": switch,
         "port": link.port,

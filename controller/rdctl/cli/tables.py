@@ -26,7 +26,7 @@ def render(report: dict[str, Any]) -> str:
     return "\n".join(lines) or "No link is managed."
 
 
-def render_plans(plans: "Mapping[str, SwitchPlan]") -> str:
+def render_plans(plans: Mapping[str, SwitchPlan]) -> str:
     """Each link's settings, for `rdctl check`."""
     from rdctl.policies import POLICY_SETTINGS
 

@@ -50,7 +50,7 @@ class Change:
     values: Mapping[str, float]
 
     @classmethod
-    def parse(cls, k: str | None, d: str | None, scope: str | None) -> "Change":
+    def parse(cls, k: str | None, d: str | None, scope: str | None) -> Change:
         """Read the command's arguments."""
         values = {}
         if k is not None:

@@ -15,7 +15,7 @@ class Scope(NamedTuple):
     port: int | None = None
 
     @classmethod
-    def parse(cls, text: str | None) -> "Scope":
+    def parse(cls, text: str | None) -> Scope:
         """Read a command's argument."""
         if text is None:
             return cls()

@@ -111,7 +111,7 @@ def _group(port: int) -> int:
     return port + 1
 
 
-def _group_update(kind: "p4r.Update.Type.ValueType", number: int, ports: list[int]) -> p4r.Update:
+def _group_update(kind: p4r.Update.Type.ValueType, number: int, ports: list[int]) -> p4r.Update:
     update = p4r.Update(type=kind)
     group = update.entity.packet_replication_engine_entry.multicast_group_entry
     group.multicast_group_id = number

@@ -2,14 +2,11 @@
 
 import re
 from collections.abc import Iterable
-from typing import TypeVar
 
 from finsy.proto import p4i, p4r
 
 from rdcommon.errors import UserError
 from rdctl.pipeline.constants import P4
-
-_Object = TypeVar("_Object", p4i.Table, p4i.Action, p4i.Counter, p4i.Meter)
 
 VERSION = P4["RD_VERSION"]
 RD_TABLES = (
@@ -87,5 +84,7 @@ def _size(p4info: p4i.P4Info, name: str) -> int:
     return size
 
 
-def _by_name(objects: Iterable[_Object]) -> dict[str, _Object]:
+def _by_name[Object: (p4i.Table, p4i.Action, p4i.Counter, p4i.Meter)](
+    objects: Iterable[Object],
+) -> dict[str, Object]:
     return {item.preamble.name: item for item in objects}

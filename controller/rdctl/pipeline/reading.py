@@ -71,7 +71,7 @@ class CellRead:
         self.request = request.SerializeToString()
         self._checks = self._checks[:: len(self._checks) // 4 + 1]
 
-    def reading(self, answer: columns.Columns, offset: int) -> "Reading":
+    def reading(self, answer: columns.Columns, offset: int) -> Reading:
         """This read's part of an answer in which it begins at `offset`."""
         for position, counter_id, index in self._checks:
             at = offset + position

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from rdcommon.sections import Section
 from rdctl.model import Link, PerClass
@@ -10,8 +10,6 @@ from rdctl.policies.extension import LinkExtension, SwitchExtension
 from rdctl.targets.base import QueueSettings
 
 __all__ = ["Decision", "Load", "Policy", "QueueSettings"]
-
-State = TypeVar("State")
 
 
 class Load(NamedTuple):
@@ -88,7 +86,7 @@ class Decision(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Policy(Generic[State]):
+class Policy[State]:
     """`decide` takes the link, its buffer in bytes, its load, and the state it last returned."""
 
     name: str

@@ -5,7 +5,7 @@ A LinkExtension serves one link. A SwitchExtension serves a block in a switch's 
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from rdcommon.sections import Location, Section
 from rdctl.model import Link, PerClass, SwitchPlan
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from rdctl.policies.base import Decision, Load
 
 Json = dict[str, Any]
-Block = TypeVar("Block", bound=Section)
 
 
 class Site(NamedTuple):
@@ -64,10 +63,10 @@ class LinkExtension:
         """The counter cells to read each period, under names of the extension's choosing."""
         return {}
 
-    def advance(self, link: Link, load: "PerClass[Load]", new_packets: Counts) -> None:
+    def advance(self, link: Link, load: PerClass[Load], new_packets: Counts) -> None:
         """A period has ended, in which the cells counted `new_packets`."""
 
-    def entries(self, link: Link, decision: "Decision") -> Entries:
+    def entries(self, link: Link, decision: Decision) -> Entries:
         """All that the link is to have in the policy's tables. Only changes are written."""
         return {}
 
@@ -76,7 +75,7 @@ class LinkExtension:
         return {}
 
 
-class SwitchExtension(ABC, Generic[Block]):
+class SwitchExtension[Block: Section](ABC):
     """A switch has one if its config has the block, or if one of its links runs the policy."""
 
     key: ClassVar[str]

@@ -109,7 +109,7 @@ class OwnKey(NamedTuple):
 @dataclass(frozen=True)
 class Target:
     name: str
-    new_driver: Callable[["Endpoint"], QueueDriver]
+    new_driver: Callable[[Endpoint], QueueDriver]
     own_key: OwnKey | None = None
     default_device_id: int = 1
     runs_built_in: bool = True

@@ -102,7 +102,7 @@ def run(
     options.exit_if_invalid(document)
 
 
-def _present(document: "Json", out: Path, with_report: bool) -> None:
+def _present(document: Json, out: Path, with_report: bool) -> None:
     from rdlab import results
     from rdlab.report import terminal
 

@@ -32,7 +32,7 @@ _lab_name = click.option(
 @click.option(
     "--socket", type=PATH, help="The control socket. Default: rdctl's own, if it is free."
 )
-def up(topology: str, target: "Target", policy: str | None, socket: Path | None) -> None:
+def up(topology: str, target: Target, policy: str | None, socket: Path | None) -> None:
     """Start a network and its controller, and return once traffic can flow.
 
     TOPOLOGY is a YAML file, or a name from `rdlab list`.

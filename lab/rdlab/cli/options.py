@@ -32,18 +32,18 @@ def examples(*lines: str) -> str:
     return "\b\nExamples:\n" + "\n".join(f"  {line}" for line in lines)
 
 
-def console() -> "Console":
+def console() -> Console:
     from rich.console import Console
 
     return Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
 
 
-def clock(name: str, kernel_tree: Path | None) -> "Clock":
+def clock(name: str, kernel_tree: Path | None) -> Clock:
     from rdlab.clocks import RealClock, VirtualClock
 
     return VirtualClock(kernel_tree, console().print) if name == "virtual" else RealClock()
 
 
-def exit_if_invalid(document: "Json") -> None:
+def exit_if_invalid(document: Json) -> None:
     if any(run["faults"] for run in document["runs"]):
         sys.exit(EXIT_INVALID)

@@ -85,7 +85,7 @@ _COUNT = click.IntRange(0, 5000)
 def plan(
     rate: str,
     rtt: str,
-    target: "Chip",
+    target: Chip,
     links: int,
     buffer: str,
     downloads: int,

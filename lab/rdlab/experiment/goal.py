@@ -43,14 +43,14 @@ class Goal(Section):
     at_least: Amount = None
     paper: Amount = None
     """A value, words such as `0.61 to 0.96`, or a list with one of these for each window."""
-    otherwise: "Goal | None" = Field(default=None, alias="or")
+    otherwise: Goal | None = Field(default=None, alias="or")
 
     @property
     def unit(self) -> metrics.Unit:
         return "number" if self.relative_to else metrics.unit(self.figure)
 
     @property
-    def alternatives(self) -> list["Goal"]:
+    def alternatives(self) -> list[Goal]:
         return [self, *(self.otherwise.alternatives if self.otherwise else [])]
 
     def bound(self, key: Literal["at_least", "at_most"]) -> float | None:
@@ -67,7 +67,7 @@ class Goal(Section):
     def applies_at(self, point: Mapping[str, Any]) -> bool:
         return all(key in point and point[key] == value for key, value in self.at.items())
 
-    def by_window(self, windows: Sequence[str]) -> list["Goal"]:
+    def by_window(self, windows: Sequence[str]) -> list[Goal]:
         """Itself, or one goal for each window if `paper` is a list. A null skips its window."""
         if not isinstance(self.paper, list):
             return [self]
@@ -83,7 +83,7 @@ class Goal(Section):
             if paper is not None
         ]
 
-    def _in_window(self, window: str, paper: Amount) -> "Goal":
+    def _in_window(self, window: str, paper: Amount) -> Goal:
         other = self.relative_to
         if other and other.figure:
             other = other.model_copy(update={"figure": f"{other.figure}@{window}"})

@@ -30,7 +30,7 @@ VOICE_PAYLOAD_BYTES = 44
 VIDEO_PACKET_BYTES = 1200
 MIN_RENEWAL_S = 0.01
 
-KINDS: dict[str, type["Kind"]] = {}
+KINDS: dict[str, type[Kind]] = {}
 
 
 def _control(value: Any) -> Any:

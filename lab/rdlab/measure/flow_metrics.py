@@ -16,8 +16,9 @@ RECOVERED_OVER_S = 2.0
 
 
 def divide(numerator: ArrayLike, denominator: ArrayLike) -> Any:
+    divisor = np.asarray(denominator)
     with np.errstate(divide="ignore", invalid="ignore"):
-        return np.where(np.greater(denominator, 0), np.divide(numerator, denominator), np.nan)[()]
+        return np.where(divisor > 0, np.asarray(numerator) / divisor, np.nan)[()]
 
 
 class FlowMetrics:
@@ -125,7 +126,7 @@ class FlowMetrics:
         delays_s = timeline.one_way_s[np.isin(timeline.group_of, members)]
         delays_s = delays_s + waited_s / delivered.clip(min=1)
         calls = sent > 0
-        scores = map(mos, delays_s[calls], 1 - delivered[calls] / sent[calls])
+        scores = map(mos, delays_s[calls], 1 - delivered[calls] / sent[calls], strict=True)
         return float(divide(sum(scores), calls.sum()))
 
     def _web(self, members: list[int]) -> dict[str, float]:

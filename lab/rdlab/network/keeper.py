@@ -62,7 +62,7 @@ def _free_default_socket() -> Path | None:
     return None
 
 
-def up(topology: "Topology", target: "Target", socket: Path | None) -> RunningLab:
+def up(topology: Topology, target: Target, socket: Path | None) -> RunningLab:
     """Returns once traffic can flow."""
     socket = socket or _free_default_socket()
     reader, writer = os.pipe()
@@ -82,7 +82,7 @@ def up(topology: "Topology", target: "Target", socket: Path | None) -> RunningLa
     return RunningLab(**reply)
 
 
-def _keep(topology: "Topology", target: "Target", socket: Path | None, writer: int) -> NoReturn:
+def _keep(topology: Topology, target: Target, socket: Path | None, writer: int) -> NoReturn:
     def reply(content: object) -> None:
         os.write(writer, json.dumps(content).encode() + b"\n")
 

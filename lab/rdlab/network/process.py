@@ -84,7 +84,7 @@ class Process:
         last = self.output().strip().splitlines()[-1:] or ["it wrote nothing"]
         return UserError(f"{self.title} {what}: {last[0]}")
 
-    def wait_for(self, ready: Callable[[], bool], beside: Sequence["Process"] = ()) -> None:
+    def wait_for(self, ready: Callable[[], bool], beside: Sequence[Process] = ()) -> None:
         """Waits until `ready()`. Fails at once if this program, or one in `beside`, ends first."""
         deadline = time.monotonic() + READY_TIMEOUT_S
         while True:

@@ -16,15 +16,12 @@ from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from importlib.resources import files
 from pathlib import Path
-from typing import TypeVar
 
 from rdlab.virtual import init, kernel
 from rdlab.virtual.kernel import Kernel
 from rdlab.worker import Worker
 from rdswitch.build import build_core, build_program
 from rdswitch.compiler import translate
-
-T = TypeVar("T")
 
 BASE_MEMORY_BYTES = 1 << 30
 MAX_GUESTS_A_CORE = 64
@@ -113,7 +110,7 @@ def compile_switch() -> None:
     build_program(translate(json.loads(files("rdctl").joinpath(PROGRAM).read_bytes())).source)
 
 
-def call(function: Callable[..., T], *arguments: object) -> T:
+def call[T](function: Callable[..., T], *arguments: object) -> T:
     """Runs an importable function on the virtual clock, as root, and returns what it returns."""
     built = kernel.obtain()
     compile_switch()

@@ -2,13 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from rdcommon.errors import UserError, quoted
 
 Json = Any
-K = TypeVar("K")
-V = TypeVar("V")
 
 MAX_WIDTH = 128
 
@@ -68,7 +66,7 @@ def hexadecimal(text: Json) -> int:
     return 0 if text == "0x" else int(text, 16)
 
 
-def find(known: Mapping[K, V], key: K, kind: str) -> V:
+def find[K, V](known: Mapping[K, V], key: K, kind: str) -> V:
     if key not in known:
         raise PipelineError(f"there is no {kind} {quoted(key)}")
     return known[key]

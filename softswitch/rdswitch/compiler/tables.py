@@ -124,7 +124,7 @@ class Table:
     def _entry(self, item: Json) -> Entry:
         if len(item["match_key"]) != len(self.keys):
             raise PipelineError(f"an entry does not have the key's {len(self.keys)} fields")
-        matches = tuple(map(_match, item["match_key"], self.keys))
+        matches = tuple(map(_match, item["match_key"], self.keys, strict=True))
         priority = 0
         if self.has_priorities:
             # In the JSON, the lowest priority wins.

@@ -33,7 +33,7 @@ class Counters:
     def read(self, wanted: p4r.CounterEntry) -> Iterable[p4r.Entity]:
         return self.prepare([wanted]).refresh().entities
 
-    def prepare(self, wanted: Iterable[p4r.CounterEntry]) -> "CounterRead":
+    def prepare(self, wanted: Iterable[p4r.CounterEntry]) -> CounterRead:
         return CounterRead(self._core, [part for one in wanted for part in self._select(one)])
 
     def _select(self, wanted: p4r.CounterEntry) -> Iterator[tuple[_Counter, range]]:

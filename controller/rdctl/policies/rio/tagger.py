@@ -88,7 +88,7 @@ class Tagger(SwitchExtension[Edge]):
             await client.write(updates)
 
     def entries(self) -> Entries:
-        probabilities = list(map(in_probability, self._profiles, self._rates_bps))
+        probabilities = list(map(in_probability, self._profiles, self._rates_bps, strict=True))
         return profiles.profile_entries(self._edge, probabilities)
 
     async def measure(self, reader: CellReader, now_s: float) -> None:
@@ -98,7 +98,7 @@ class Tagger(SwitchExtension[Edge]):
         [reading] = await reader.read(self._read)
         now = list(zip(reading.packets(), reading.bytes(), strict=True))
         for number, before in enumerate(self._last):
-            new_packets, new_bytes = map(growth, now[number], before)
+            new_packets, new_bytes = map(growth, now[number], before, strict=True)
             self._packets[number].update(new_packets)
             self._bytes[number].update(new_bytes)
             self._rates_bps[number] = slide(

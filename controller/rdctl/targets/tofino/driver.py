@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 from rdcommon.errors import UserError
 from rdctl.model import Link, PerClass
@@ -14,8 +13,6 @@ from rdctl.targets.tofino.arithmetic import FCS_BYTES, GAP_BYTES
 from rdctl.targets.tofino.bfrt import NO_PROGRAM, BfRuntime
 from rdctl.targets.tofino.manager import QUEUE_IDS, TrafficManager
 from rdctl.targets.tofino.settings import PIPE_SHIFT, PIPES, PORTS_PER_PIPE, TofinoSettings, pipe_of
-
-T = TypeVar("T")
 
 PERIODIC_TIMEOUT_S = 5.0
 SETUP_TIMEOUT_S = 60.0  # adding a port loads its serdes
@@ -82,7 +79,7 @@ class TofinoQueues(QueueDriver):
             self._manager.bfrt.close()
             self._manager = None
 
-    async def _inspect(self, work: Callable[[TrafficManager], T]) -> T:
+    async def _inspect[T](self, work: Callable[[TrafficManager], T]) -> T:
         """Keep no new connection, since it knows the program's name and a push may follow."""
         was_connected = self._manager is not None
         try:
@@ -91,7 +88,7 @@ class TofinoQueues(QueueDriver):
             if not was_connected:
                 self._disconnect()
 
-    async def _call(self, work: Callable[[TrafficManager], T], timeout_s: float) -> T:
+    async def _call[T](self, work: Callable[[TrafficManager], T], timeout_s: float) -> T:
         loop = asyncio.get_running_loop()
         if self._manager is None:
             self._manager = await loop.run_in_executor(self._thread, self._connect)

@@ -2,7 +2,6 @@
 
 import shutil
 import subprocess
-import sys
 
 import pytest
 
@@ -23,8 +22,9 @@ def install(tmp_path_factory):
         shutil.copy(bf_rt / "bfruntime_grpc_client/python" / name, client)
     (client / "__init__.py").touch()
 
-    protoc = [sys.executable, "-m", "grpc_tools.protoc", f"-I{drivers}/third-party"]
-    outputs = [f"--python_out={client}", f"--grpc_python_out={client}"]
+    protoc = ["protoc", f"-I{drivers}/third-party"]
+    plugin = f"--plugin=protoc-gen-grpc_python={shutil.which('grpc_python_plugin')}"
+    outputs = [plugin, f"--python_out={client}", f"--grpc_python_out={client}"]
     subprocess.run([*protoc, f"-I{bf_rt}/proto", *outputs, "bfruntime.proto"], check=True)
     stubs = client / "bfruntime_pb2_grpc.py"
     stubs.write_text(stubs.read_text().replace("import bfruntime_", "from . import bfruntime_"))
