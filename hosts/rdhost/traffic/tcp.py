@@ -5,6 +5,7 @@ import os
 import select
 import socket
 import struct
+import tempfile
 from functools import cache
 from pathlib import Path
 
@@ -24,9 +25,9 @@ _scratch = bytearray(4 * CHUNK_BYTES)
 
 @cache
 def _zeros() -> int:
-    descriptor = os.memfd_create("zeros")
-    os.write(descriptor, bytes(CHUNK_BYTES))
-    return descriptor
+    with tempfile.TemporaryFile() as file:
+        file.write(bytes(CHUNK_BYTES))
+        return os.dup(file.fileno())
 
 
 def _socket(address: str, dscp: int, congestion_control: str | None) -> socket.socket:

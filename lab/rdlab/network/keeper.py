@@ -1,5 +1,6 @@
 """A lab that stays up between commands. A process in the background, its keeper, owns it."""
 
+import ctypes
 import json
 import os
 import select
@@ -118,10 +119,11 @@ def _keep(topology: Topology, target: Target, socket: Path | None, writer: int) 
 
 def down(lab: RunningLab) -> None:
     """Returns once the lab is gone."""
-    with suppress(ProcessLookupError):
-        keeper = os.pidfd_open(lab.pid)
+    # Portable builds of Python lack os.pidfd_open.
+    libc = ctypes.CDLL(None)
+    if (keeper := libc.pidfd_open(lab.pid, 0)) >= 0:
         for number in (signal.SIGTERM, signal.SIGKILL):
-            signal.pidfd_send_signal(keeper, number)
+            libc.pidfd_send_signal(keeper, number, None, 0)
             if select.select([keeper], [], [], 15)[0]:
                 break
         os.close(keeper)
