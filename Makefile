@@ -25,7 +25,7 @@ lint: setup
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	clang-format --dry-run --Werror $(NATIVE)/*.cc $(NATIVE)/*.h $(BPF)/*.[ch] $(BPF)/*/*.[ch]
-	clang-tidy --quiet $(NATIVE)/core.cc $(NATIVE)/p4.h -- -x c++ -std=c++2b -Wno-pragma-once-outside-header
+	clang-tidy --quiet $(NATIVE)/core.cc $(NATIVE)/p4.h -- -x c++ -std=c++17 -Wno-pragma-once-outside-header
 	clang-tidy --quiet $(BPF)/*/*.c -- -target bpf -std=gnu2x -I$(BPF)
 
 setup: .venv/installed

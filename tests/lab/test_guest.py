@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -31,6 +32,15 @@ def explore(file, port):
     began = time.monotonic()
     time.sleep(86_400)
     return found | {"slept": round(time.monotonic() - began)}
+
+
+def open_sockets(number):
+    with ExitStack() as stack:
+        return len([stack.enter_context(socket.socket()) for _ in range(number)])
+
+
+def test_a_guest_has_files_for_thousands_of_flows():
+    assert guest.call(open_sockets, 20_000) == 20_000
 
 
 def test_a_guest_reads_the_hosts_files_and_reaches_nothing_else(tmp_path):

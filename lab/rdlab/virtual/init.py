@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import resource
 from pathlib import Path
 
 from rdcommon import cache
@@ -55,6 +56,8 @@ def _link_host_cache() -> None:
 
 def main() -> None:
     _set_up()
+    # The kernel gives its first process a hard limit of 4,096, and each flow takes several files.
+    resource.setrlimit(resource.RLIMIT_NOFILE, (1 << 20, 1 << 20))
     worker.take_context()
     _link_host_cache()
     os.environ |= {virtual.VARIABLE: "1", "TMPDIR": "/tmp"}
