@@ -114,7 +114,8 @@ class Drill:
 def drill(target: Target) -> Iterator[Drill]:
     links = [
         {"between": ["h1", "s1"]},
-        {"between": ["h2", "s1"], "managed": True, "rate": LINK_RATE},
+        # R's long wait shows that the queues are in force, so all of R is kept in its own queue.
+        {"between": ["h2", "s1"], "managed": True, "rate": LINK_RATE, "rd": {"promote": False}},
     ]
     network = Topology.model_validate({"hosts": ["h1", "h2"], "switches": ["s1"], "links": links})
     with Lab(network, target) as lab:

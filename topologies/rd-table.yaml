@@ -122,15 +122,11 @@ cases:
       more-d: {kind: tcp, class: D, cc: reno, from: h2, to: h4, rtt: *near, packet: 1000, start: 12s, ramp: 100ms}
       web-r: {kind: web, class: R, per_second: 50, cc: reno, from: h1, to: h3, rtt: *near, packet: 1000}
       web-d: {kind: web, class: D, per_second: 50, cc: reno, from: h2, to: h4, rtt: *near, packet: 1000}
-    # Six of the 24 combinations, which between them hold every pair of choices.
     sweep:
-      k, more-r.count, more-d.count, r.cc, d.cc, more-r.cc, more-d.cc, web-r.count, web-d.count:
-        - [1, 0, 90, reno, reno, reno, reno, 0, 0]
-        - [1, 90, 0, cubic, cubic, cubic, cubic, 20, 20]
-        - [2, 0, 90, cubic, cubic, cubic, cubic, 0, 0]
-        - [2, 90, 0, reno, reno, reno, reno, 20, 20]
-        - [4, 0, 90, reno, reno, reno, reno, 20, 20]
-        - [4, 90, 0, cubic, cubic, cubic, cubic, 0, 0]
+      k: [1, 2, 4]
+      more-r.count, more-d.count: [[0, 90], [90, 0]]
+      r.cc, d.cc, more-r.cc, more-d.cc: [reno, cubic]
+      web-r.count, web-d.count: [0, 20]
     goals:
       - *bound
       - {figure: ratio_error, at_most: 5%}

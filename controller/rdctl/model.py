@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from typing import NamedTuple, cast
+from typing import Literal, NamedTuple, cast
 
 from rdcommon.sections import Section
 
@@ -12,6 +12,8 @@ VLAN_TAG_BYTES = 4
 D_DSCPS = (45, 46)
 
 CLASSES = CLASS_R, CLASS_D = 0, 1
+
+ShareBy = Literal["flow", "source", "destination"]
 
 
 class PerClass[T](NamedTuple):
@@ -46,6 +48,7 @@ class Link:
     d_s: float = 0.010
     buffer_s: float = 0.250
     mtu_bytes: int = 1500
+    share_by: ShareBy = "flow"
     blocks: frozenset[Section] = frozenset()
     """The settings of policies, where they differ from the defaults."""
 

@@ -5,10 +5,17 @@ from collections.abc import Iterator
 from rdcommon import yamlfile
 from rdcommon.errors import UserError
 from rdcommon.quantities import format_duration, format_rate
+from rdctl.config.links import uses
+from rdctl.model import Link
 from rdctl.policies import POLICIES
 from rdlab import topology
 from rdlab.experiment import expand
 from rdlab.values import locate, shipped
+
+
+def _sharing(queue: Link) -> str | None:
+    by_host = uses(queue, "share_by") and queue.share_by != "flow"
+    return f"shared by {queue.share_by}" if by_host else None
 
 
 def _topology(network: topology.Topology) -> Iterator[str]:
@@ -27,6 +34,7 @@ def _topology(network: topology.Topology) -> Iterator[str]:
                 queue and queue.policy,
                 queue and policy and policy.uses_k and f"k = {queue.k:g}",
                 queue and policy and policy.uses_d and f"d = {format_duration(queue.d_s)}",
+                queue and policy and _sharing(queue),
             ]
             yield ", ".join([f"{name}:{hop.port} to {hop.receiver}", *(str(f) for f in facts if f)])
 

@@ -36,7 +36,7 @@ struct router_headers_t {
     ports_h    ports;
 }
 
-parser RouterParser(packet_in packet, out router_headers_t hdr, inout rd_flow_key_t key) {
+parser RouterParser(packet_in packet, out router_headers_t hdr, inout rd_arrival_t arrival) {
     state start {
         packet.extract(hdr.ethernet);
         transition select(hdr.ethernet.type) {
@@ -47,9 +47,13 @@ parser RouterParser(packet_in packet, out router_headers_t hdr, inout rd_flow_ke
 
     state ipv4 {
         packet.extract(hdr.ipv4);
-        key.source[31:0] = hdr.ipv4.source;  // 2
-        key.destination[31:0] = hdr.ipv4.destination;
-        key.protocol = hdr.ipv4.protocol;
+        arrival.key.source[31:0] = hdr.ipv4.source;  // 2
+        arrival.key.destination[31:0] = hdr.ipv4.destination;
+        arrival.key.protocol = hdr.ipv4.protocol;
+        arrival.dscp = hdr.ipv4.dscp;
+        arrival.ecn = hdr.ipv4.ecn;
+        arrival.length[15:0] = hdr.ipv4.total_length;
+        arrival.header_bytes = RD_IPV4_TOTAL_LENGTH;
         transition select(hdr.ipv4.ihl, hdr.ipv4.fragment, hdr.ipv4.protocol) {
             (5, 0, 6)  : ports;
             (5, 0, 17) : ports;
@@ -59,7 +63,7 @@ parser RouterParser(packet_in packet, out router_headers_t hdr, inout rd_flow_ke
 
     state ports {
         packet.extract(hdr.ports);
-        key.ports = hdr.ports.both;  // 2
+        arrival.key.ports = hdr.ports.both;  // 2
         transition accept;
     }
 }

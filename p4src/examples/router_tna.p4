@@ -23,8 +23,8 @@ parser RouterIngressParser(
     state start {
         packet.extract(intrinsic);
         packet.advance(PORT_METADATA_SIZE);
-        arrival = { { 0, 0, 0, 0 }, 0, 0 };
-        own_parser.apply(packet, hdr.own, arrival.key);  // 2
+        arrival = { { 0, 0, 0, 0 }, 0, 0, 0, 0 };
+        own_parser.apply(packet, hdr.own, arrival);  // 2
         transition accept;
     }
 }
@@ -43,8 +43,6 @@ control RouterIngress(
     apply {
         if (hdr.own.ipv4.isValid()) {
             route.apply(hdr.own.ipv4, for_tm.ucast_egress_port);
-            arrival.dscp = hdr.own.ipv4.dscp;  // 2
-            arrival.length[15:0] = hdr.own.ipv4.total_length + 14;
             rd.apply(arrival, from_parser.global_tstamp, for_tm.ucast_egress_port, hdr.bridge,
                      for_tm.qid, for_deparser.drop_ctl);  // 3
         } else {
@@ -73,7 +71,7 @@ parser RouterEgressParser(
     RouterParser() own_parser;
 
     state start {
-        rd_flow_key_t unused = { 0, 0, 0, 0 };
+        rd_arrival_t unused = { { 0, 0, 0, 0 }, 0, 0, 0, 0 };
         packet.extract(intrinsic);
         packet.extract(hdr.bridge);  // 1
         own_parser.apply(packet, hdr.own, unused);

@@ -34,7 +34,7 @@ parser RouterSwitchParser(
     }
 
     state own {
-        own_parser.apply(packet, hdr.own, arrival.key);  // 2
+        own_parser.apply(packet, hdr.own, arrival);  // 2
         transition accept;
     }
 }
@@ -50,8 +50,6 @@ control RouterIngress(
             standard.egress_spec = standard.ingress_port & 255;  // 6
         } else if (hdr.own.ipv4.isValid()) {
             route.apply(hdr.own.ipv4, standard.egress_spec);
-            arrival.dscp = hdr.own.ipv4.dscp;  // 2
-            arrival.length = standard.packet_length;
             rd_queue_id_t queue_id;
             rd_drop_t drop = 0;
             rd.apply(arrival, standard.ingress_global_timestamp << 10, standard.egress_spec,

@@ -16,6 +16,9 @@
 #if RD_WITH_RED || RD_WITH_RIO
 #include "red.p4"
 #endif
+#if RD_WITH_MCP || RD_WITH_TMD
+#define RD_LENGTH_BITS 32
+#endif
 
 control FifoEgress(
     in rd_departure_t packet,

@@ -1,5 +1,5 @@
-// Finds a frame's headers and flow key, which must be zero beforehand. Fragments, and packets with
-// IPv4 options or IPv6 extension headers, are keyed without ports.
+// Finds a frame's headers, flow key and IP length. `arrival` must be zero beforehand. Fragments, and
+// packets with IPv4 options or IPv6 extension headers, are keyed without ports.
 #pragma once
 #include <core.p4>
 #include "../fifo/parser.p4"
@@ -10,10 +10,9 @@ const bit<16> TYPE_IPV6 = 0x86dd;
 const bit<16> TYPE_VLAN = 0x8100;
 const bit<16> TYPE_QINQ = 0x88a8;
 const bit<16> TYPE_OLD_QINQ = 0x9100;
-const bit<8> PROTOCOL_TCP = 6;
 const bit<8> PROTOCOL_UDP = 17;
 
-parser FrameParser(packet_in packet, out frame_t frame, inout rd_flow_key_t key) {
+parser FrameParser(packet_in packet, out frame_t frame, inout rd_arrival_t arrival) {
     state start {
         packet.extract(frame.ethernet);
         transition select(frame.ethernet.type) {
@@ -52,11 +51,13 @@ parser FrameParser(packet_in packet, out frame_t frame, inout rd_flow_key_t key)
 
     state ipv4 {
         packet.extract(frame.ipv4);
-        key.source[31:0] = frame.ipv4.source;
-        key.destination[31:0] = frame.ipv4.destination;
-        key.protocol = frame.ipv4.protocol;
+        arrival.key.source[31:0] = frame.ipv4.source;
+        arrival.key.destination[31:0] = frame.ipv4.destination;
+        arrival.key.protocol = frame.ipv4.protocol;
+        arrival.length[15:0] = frame.ipv4.total_length;
+        arrival.header_bytes = RD_IPV4_TOTAL_LENGTH;
         transition select(frame.ipv4_start.ihl, frame.ipv4.fragment, frame.ipv4.protocol) {
-            (5, 0, PROTOCOL_TCP) : tcp;
+            (5, 0, RD_PROTOCOL_TCP) : tcp;
             (5, 0, PROTOCOL_UDP) : udp;
             default              : accept;
         }
@@ -69,11 +70,13 @@ parser FrameParser(packet_in packet, out frame_t frame, inout rd_flow_key_t key)
 
     state ipv6 {
         packet.extract(frame.ipv6);
-        key.source = frame.ipv6.source;
-        key.destination = frame.ipv6.destination;
-        key.protocol = frame.ipv6.next_header;
+        arrival.key.source = frame.ipv6.source;
+        arrival.key.destination = frame.ipv6.destination;
+        arrival.key.protocol = frame.ipv6.next_header;
+        arrival.length[15:0] = frame.ipv6.payload_length;
+        arrival.header_bytes = RD_IPV6_PAYLOAD_LENGTH;
         transition select(frame.ipv6.next_header) {
-            PROTOCOL_TCP : tcp;
+            RD_PROTOCOL_TCP : tcp;
             PROTOCOL_UDP : udp;
             default      : accept;
         }
@@ -81,27 +84,30 @@ parser FrameParser(packet_in packet, out frame_t frame, inout rd_flow_key_t key)
 
     state tcp {
         packet.extract(frame.ports);
-        key.ports = frame.ports.both;
+        arrival.key.ports = frame.ports.both;
         FifoTcpParser.apply(packet, frame.after_ports);
         transition accept;
     }
 
     state udp {
         packet.extract(frame.ports);
-        key.ports = frame.ports.both;
+        arrival.key.ports = frame.ports.both;
         FifoUdpParser.apply(packet, frame.after_ports);
         transition accept;
     }
 }
 
 // Tofino's parser cannot do this, because the two headers hold the DSCP at different bit offsets.
-control FindDscp(in frame_t frame, out bit<6> dscp) {
+control FindDscp(in frame_t frame, out bit<6> dscp, out bit<2> ecn) {
     apply {
         dscp = 0;
+        ecn = 0;
         if (frame.ipv4_start.isValid()) {
             dscp = frame.ipv4_start.dscp;
+            ecn = frame.ipv4_start.ecn;
         } else if (frame.ipv6_start.isValid()) {
             dscp = frame.ipv6_start.dscp;
+            ecn = frame.ipv6_start.ecn;
         }
     }
 }

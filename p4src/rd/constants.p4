@@ -4,7 +4,7 @@
 
 // The version of the tables and counters. Raise it whenever a controller would misread a pipeline
 // that was built before the change.
-#define RD_VERSION 2
+#define RD_VERSION 3
 
 // A clock counts ticks of about a microsecond, with this many bits of fraction.
 #define RD_FRACTION_BITS 10
@@ -12,17 +12,30 @@
 #define RD_TICKS(clock) clock[RD_FRACTION_BITS + 31:RD_FRACTION_BITS]
 #define RD_STAMP(clock, bits) clock[RD_FRACTION_BITS + bits + 15:RD_FRACTION_BITS + bits]
 
-// A flow's bytes are counted in windows of 2^RD_WINDOW_BITS ticks, and its bursts in shorter ones.
-#define RD_WINDOW_BITS 18
-#define RD_BURST_BITS 13
-// A virtual queue leaks at most once in 2^RD_LEAK_BITS ticks.
-#define RD_LEAK_BITS 6
+// Virtual clocks count units of 2^-RD_UNIT_BITS ticks, or about 4 ns.
+#define RD_UNIT_BITS 8
+#define RD_UNITS(clock) clock[RD_FRACTION_BITS - RD_UNIT_BITS + 31:RD_FRACTION_BITS - RD_UNIT_BITS]
+// T, the time that every limit on a lead is a multiple of, is 2^RD_T_BITS ticks: about 0.27 s.
+#define RD_T_BITS 18
+#define RD_T (1 << (RD_T_BITS + RD_UNIT_BITS))
+
+// A lead is judged in steps of T / 8. A flow's clock stops at the full lead of 32 steps.
+#define RD_STEPS(lead) lead[RD_T_BITS + RD_UNIT_BITS + 3:RD_T_BITS + RD_UNIT_BITS - 3]
+// The same as a pattern for the whole lead.
+#define RD_AT_STEP(steps) (steps) * (RD_T / 8) &&& 0 - (bit<32>)(RD_T / 8)
+
+// A frame's cost is its length over a rate. No target is asked to divide: both are logarithms,
+// with 2^RD_LOG_BITS steps to an octave, and a sum of 0 means 2^-RD_LOG_BIAS units.
+#define RD_LOG_BITS 5
+#define RD_LOG_BIAS 4
+#define RD_MAX_LOG 1023
+
 #define RD_RANDOM_BITS 16
 
 // The timestamp vector. The bridge header carries this much of a flow's hash.
 #define RD_FLOW_HASH_BITS 16
-// The vector of greedy flows is smaller by a factor of 2^RD_GREEDY_SLOT_SHIFT.
-#define RD_GREEDY_SLOT_SHIFT 2
+// The vector of heavy flows is smaller by a factor of 2^RD_HEAVY_SLOT_SHIFT.
+#define RD_HEAVY_SLOT_SHIFT 2
 // An epoch's number has these bits. Its top bit is always set, so only an unused slot holds zero.
 #define RD_EPOCH_MASK 0x7fff
 // A slot's age in epochs is counted up to this.
@@ -31,10 +44,19 @@
 // A counter's index is the queue's number, followed by a field of one of these widths.
 #define RD_AGE_BITS 3
 #define RD_GRADE_BITS 2
+#define RD_REFUSAL_BITS 2
 #define RD_VERDICT_BITS 2
 #define RD_WAIT_BUCKET_BITS 6
+
+// Ingress counts its drops by port, class, and whether the fast queue had no room.
+#define RD_EXCESS_R 0
+#define RD_EXCESS_D 2
+#define RD_NO_ROOM 3
 
 // Sizes that follow from a target's build settings.
 #define RD_FLOWS (1 << RD_FLOW_BITS)
 #define RD_ALL_LINKS (RD_PIPES * RD_LINKS)
 #define RD_QUEUES (RD_ALL_LINKS * 2)
+#define RD_HOST_BITS (RD_FLOW_BITS - 2)
+#define RD_HOSTS (1 << RD_HOST_BITS)
+#define RD_SIGNAL_BITS (RD_FLOW_BITS - 2)

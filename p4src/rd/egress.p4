@@ -1,5 +1,6 @@
-// RD's half of egress. For a packet on a managed link it grades the flow, counts the flows, reaches
-// a verdict, and counts the packet. Act on the verdict, and strip the bridge header.
+// RD's half of egress. For a packet on a managed link it grades the flow, counts the flows, times
+// the flow's signals, reaches a verdict, and counts the packet. Act on the verdict, and strip the
+// bridge header.
 //
 // A pipeline can add a stage that may change the verdict before it is counted. Before it includes
 // this file, it defines RD_EXTENSION as that control, and RD_EXTENSION_HEADERS as the type of the
@@ -10,9 +11,8 @@
 #include "account.p4"
 #include "count_flows.p4"
 #include "grade.p4"
-#include "thresholds.p4"
+#include "signal.p4"
 #include "verdict.p4"
-#include "virtual_queue.p4"
 
 control RdEgress(
     in rd_departure_t packet,
@@ -24,11 +24,11 @@ control RdEgress(
     out rd_verdict_t verdict)
 {
     RdGrade() grader;
-    @name(".rd_flows") RdCountFlows(RD_LINKS * 2 * RD_SLOTS) flows;
-    @name(".rd_greedy_flows")
-    RdCountFlows(RD_LINKS * 2 * RD_SLOTS >> RD_GREEDY_SLOT_SHIFT) greedy_flows;
-    RdThresholds() thresholds;
-    RdVirtualQueue() virtual_queue;
+    @name(".rd_flows") RdCountFlows(RD_LINKS * 2 * RD_SLOTS, RD_QUEUES) flows;
+    // By queue, and by whether they are greedy yet.
+    @name(".rd_heavy_flows")
+    RdCountFlows(RD_LINKS * 2 * RD_SLOTS >> RD_HEAVY_SLOT_SHIFT, RD_QUEUES * 2) heavy_flows;
+    RdSignal() signaller;
     RdVerdict() decide;
     RdAccount() account;
 
@@ -37,8 +37,13 @@ control RdEgress(
     rd_cell_t first_slot = 0;
     bit<RD_FLOW_HASH_BITS> slot_offset = 0;
     rd_time_t deadline_ticks = 0;
+    rd_time_t target_ticks = 0;
     rd_cell_t slot;
     rd_time_t departed;
+    rd_stamp_t stamp;
+#if RD_LENGTH_BITS == 16
+    rd_length_t length;
+#endif
 
     @name(".rd_set_epoch")
     action set_epoch(rd_stamp_t epoch) {
@@ -56,12 +61,14 @@ control RdEgress(
     // `base` is unique only in its pipe.
     @name(".rd_serve")
     action serve(
-        rd_index_t queue, rd_cell_t base, bit<RD_FLOW_HASH_BITS> mask, rd_time_t deadline)
+        rd_index_t queue, rd_cell_t base, bit<RD_FLOW_HASH_BITS> mask, rd_time_t deadline,
+        rd_time_t target)
     {
         queue_index = queue;
         first_slot = base;
         slot_offset = bridge.flow & mask;
         deadline_ticks = deadline;
+        target_ticks = target;
     }
 
     // The controller reads the pipeline's version and the build's sizes from these annotations.
@@ -77,10 +84,8 @@ control RdEgress(
         size = RD_QUEUES;
     }
 
-    @hidden
-    action stamp() {
-        @in_hash { departed = RD_TICKS(now); }
-    }
+    @hidden action read_ticks() { @in_hash { departed = RD_TICKS(now); } }
+    @hidden action read_stamp() { @in_hash { stamp = RD_STAMP(now, RD_T_BITS); } }
 
     @hidden
     action locate() {
@@ -89,32 +94,34 @@ control RdEgress(
 
     apply {
         verdict = RD_FORWARD;
+#if RD_LENGTH_BITS == 16
+        length = packet.length[RD_LENGTH_BITS - 1:0];
+#define RD_LENGTH length
+#else
+#define RD_LENGTH packet.length
+#endif
         epochs.apply();
         if (queues.apply().hit) {
-            stamp();
+            read_ticks();
+            read_stamp();
+            locate();
+            // On a slow link, a call must not wait for both an R frame and a flood's frame.
+            if (bridge.floods == 1) {
+                deadline_ticks = deadline_ticks >> 2;
+            }
             rd_time_t wait = departed - bridge.arrived;
 
-            bool heavy;
             rd_grade_t grade;
-            grader.apply(bridge, packet.length, heavy, grade);
+            grader.apply(bridge, RD_LENGTH, stamp, grade);
 
-            locate();
             flows.apply(true, queue_index, slot, current_epoch);
-            greedy_flows.apply(grade == RD_GREEDY, queue_index,
-                               (rd_cell_t)slot[31:RD_GREEDY_SLOT_SHIFT], current_epoch);
+            heavy_flows.apply(bridge.grade == RD_YOUNG, queue_index[14:0] ++ grade[1:1],
+                              (rd_cell_t)slot[31:RD_HEAVY_SLOT_SHIFT], current_epoch);
 
-            bool charged = false;
-            if (heavy && bridge.class == RD_CLASS_D) {
-                charged = true;
-            }
-            rd_time_t wait_threshold;
-            rd_bytes_t backlog_threshold;
-            thresholds.apply(packet.port, wait_threshold, backlog_threshold);
-            rd_bytes_t backlog;
-            rd_bytes_t room;
-            virtual_queue.apply(packet, now, charged, backlog_threshold, backlog, room);
-            decide.apply(packet, wait, deadline_ticks, charged, wait_threshold, backlog_threshold,
-                         backlog, room, verdict);
+            bit<1> signalled;
+            signaller.apply(bridge, packet.ecn, departed, signalled);
+            decide.apply(packet, bridge, stamp, wait, deadline_ticks, target_ticks, signalled,
+                         verdict);
 #ifdef RD_EXTENSION
             RD_EXTENSION.apply(packet, bridge, queue_index, departed, wait, headers, verdict);
 #endif

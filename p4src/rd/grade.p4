@@ -1,29 +1,32 @@
-// Grades a packet's flow. A flow stays heavy for eight windows (2 s) after it last crossed the
-// threshold, which carries TCP over a timeout. It is greedy once it has been heavy for as
-// long, which most short transfers never are. Frames under 128 bytes are never greedy: the ACKs of
-// a fast flow the other way are heavy, and would claim a share that they cannot use.
+// Grades a packet's flow. A heavy flow is greedy once it has been heavy for 8 T, which most short
+// transfers never are. Frames under 128 bytes are never greedy: the ACKs of a fast flow the other
+// way may be heavy, and would claim a share that they cannot use.
 #pragma once
 #include <rd_target.p4>
+#include "age.p4"
 
-control RdGrade(in rd_bridge_h bridge, in rd_bytes_t length, out bool heavy, out rd_grade_t grade) {
-    @name(".rd_heavy_since") RdStamps(1 << 16) heavy_since;
+// The cell of egress's registers that a packet's flow has, out of 2^bits.
+#define RD_FLOW_CELL(bridge, bits) (rd_cell_t)(bridge.flow[bits - 2:0] ++ bridge.class)
 
-    rd_stamp_t quiet_windows;
-    rd_stamp_t since = 0;
-    rd_stamp_t heavy_windows;
+// Tofino's compiler fails unless the length has one width throughout egress. An extension that
+// computes with all 32 bits says so.
+#ifndef RD_LENGTH_BITS
+#define RD_LENGTH_BITS 16
+#endif
+typedef bit<RD_LENGTH_BITS> rd_length_t;
+#define RD_SMALL 0 &&& ~(rd_length_t)127
+
+control RdGrade(
+    in rd_bridge_h bridge, in rd_length_t length, in rd_stamp_t stamp, out rd_grade_t grade)
+{
+    @name(".rd_heavy_since") RdAges(1 << RD_FLOW_HASH_BITS) heavy_since;
+
+    rd_stamp_t age;
 
     @hidden
-    action time_quiet() {
-        quiet_windows = bridge.window - bridge.heavy_window;
+    action stay() {
+        grade = bridge.grade;
     }
-
-    @hidden
-    action time_heavy() {
-        heavy_windows = bridge.window - since;
-    }
-
-    @hidden
-    action stay() {}
 
     @hidden
     action promote() {
@@ -34,32 +37,21 @@ control RdGrade(in rd_bridge_h bridge, in rd_bytes_t length, out bool heavy, out
     @hidden
     table promotion {
         key = {
-            length[15:7]        : ternary @name("length");
-            bridge.heavy_window : ternary;
-            heavy_windows[15:3] : ternary @name("heavy_windows");
-            quiet_windows[15:3] : ternary @name("quiet_windows");
+            bridge.grade : ternary;
+            length       : ternary;
+            age[15:3]    : ternary @name("age");
         }
         actions = { stay; promote; }
         const entries = {
-            (0, _, _, _) : stay();
-            (_, 0, _, _) : stay();
-            (_, _, 0, _) : stay();
-            (_, _, _, 0) : promote();
+            (_,        RD_SMALL, _) : stay();
+            (_,        _,        0) : stay();
+            (RD_YOUNG, _,        _) : promote();
         }
         const default_action = stay();
     }
 
     apply {
-        heavy = false;
-        grade = RD_LIGHT;
-        time_quiet();
-        bool was_heavy = bridge.heavy_window != 0 && quiet_windows[15:3] == 0;
-        if (was_heavy || bridge.over == 1) {
-            heavy = true;
-            grade = RD_YOUNG;
-            heavy_since.apply((rd_cell_t)bridge.flow, !was_heavy, bridge.window, since);
-        }
-        time_heavy();
+        heavy_since.apply(RD_FLOW_CELL(bridge, RD_FLOW_HASH_BITS), bridge.rising == 1, stamp, age);
         promotion.apply();
     }
 }

@@ -11,16 +11,20 @@ typedef bit<9>  rd_port_t;
 typedef bit<3>  rd_drop_t;   // 1 to drop. Tofino's own field, since copying to it costs a stage
 typedef bit<48> rd_clock_t;  // ticks with RD_FRACTION_BITS of fraction, as Tofino's nanoseconds are
 typedef bit<32> rd_time_t;   // ticks of about a microsecond; differences survive the wrap
+typedef bit<32> rd_units_t;  // a time on a virtual clock; differences survive the wrap
+typedef bit<16> rd_log_t;
 typedef bit<32> rd_bytes_t;
-typedef bit<16> rd_stamp_t;  // the number of an epoch, a window or a tick
+typedef bit<16> rd_stamp_t;  // the number of an epoch, or of a span of time
 typedef bit<16> rd_index_t;  // into a counter
 typedef bit<32> rd_cell_t;   // into a register
 
 const bit<1> RD_CLASS_R = 0;
 const bit<1> RD_CLASS_D = 1;
 
-const rd_time_t  RD_NEVER = 0xffffffff;
-const rd_bytes_t RD_UNLIMITED = 0xffffffff;
+#define RD_NEVER 0xffffffff
+#define RD_UNLIMITED 0xffffffff
+
+const bit<8> RD_PROTOCOL_TCP = 6;
 
 // A flow's identity. Fields that a packet lacks must be zero.
 struct rd_flow_key_t {
@@ -30,12 +34,19 @@ struct rd_flow_key_t {
     bit<8>   protocol;
 }
 
-// What ingress must know of a packet.
+// What ingress must know of a packet. The DSCP and the ECN field are zero unless it is IP.
 struct rd_arrival_t {
     rd_flow_key_t key;
-    bit<6>        dscp;     // zero unless the packet is IP
+    bit<6>        dscp;
+    bit<2>        ecn;
     rd_bytes_t    length;
+    bit<8>        header_bytes;  // what `length` leaves out of the frame: one of the three below
 }
+
+// Tofino's ingress is not told a frame's length, and working it out would cost a stage.
+#define RD_FRAME_LENGTH 0
+#define RD_IPV4_TOTAL_LENGTH 14
+#define RD_IPV6_PAYLOAD_LENGTH 54
 
 // What egress must know of a packet.
 struct rd_departure_t {
@@ -44,24 +55,27 @@ struct rd_departure_t {
     bit<2>     ecn;      // zero unless the packet can be marked
 }
 
-// Carries a packet's arrival across the traffic manager.
-header rd_bridge_h {
-    rd_time_t  arrived;
-    bit<RD_FLOW_HASH_BITS> flow;  // a hash of the flow's key
-    rd_stamp_t window;        // the window of arrival
-    rd_stamp_t heavy_window;  // the last earlier one in which the flow was heavy; 0 if none
-    @padding
-    bit<5>     unused;
-    bit<1>     one_queue;     // the link keeps both classes in R's queue
-    bit<1>     over;          // this packet took its flow past the heavy threshold
-    bit<1>     class;
-}
-
-// Flows are graded by what they send. Heavy flows are young at first, and greedy if they last.
+// Flows are graded by what they send. A flow is heavy once it has outrun a greedy R flow, and light
+// until then. Heavy flows are young at first, and greedy if they last.
 typedef bit<RD_GRADE_BITS> rd_grade_t;
 const rd_grade_t RD_LIGHT = 0;
 const rd_grade_t RD_YOUNG = 1;
 const rd_grade_t RD_GREEDY = 2;
+const rd_grade_t RD_YIELDED = 3;  // light, but this packet had to take R's queue
+
+// Carries a packet's arrival across the traffic manager.
+header rd_bridge_h {
+    rd_time_t  arrived;
+    rd_units_t lead;        // over the flow's share; zero unless the flow is held to it
+    bit<RD_FLOW_HASH_BITS> flow;  // a hash of the flow's key
+    rd_grade_t grade;       // every heavy flow is young here, since egress keeps their ages
+    bit<1>     rising;      // the flow is light, but about to become heavy
+    bit<1>     unattended;  // the controller has stopped
+    bit<1>     fast;        // the packet takes the fast queue, which is class D's
+    bit<1>     one_queue;   // the link keeps both classes in R's queue
+    bit<1>     floods;      // the flow is in D, and takes no notice of signals
+    bit<1>     class;
+}
 
 typedef bit<RD_VERDICT_BITS> rd_verdict_t;
 const rd_verdict_t RD_FORWARD = 0;

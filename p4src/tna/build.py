@@ -46,7 +46,7 @@ OPTIONAL_POLICIES = tuple(name for name, policy in POLICIES.items() if policy.ta
 SETTINGS = {
     "links": "RD links in each pipe",
     "slots": "flow-counting slots for each class of each link",
-    "flows": "cells that meter flows in each pipe's ingress",
+    "flows": "cells that judge flows in each pipe's ingress",
 }
 
 

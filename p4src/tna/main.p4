@@ -32,8 +32,8 @@ parser SwitchIngressParser(
     state start {
         packet.extract(intrinsic);
         packet.advance(PORT_METADATA_SIZE);
-        meta = { { { 0, 0, 0, 0 }, 0, 0 }, 0, NO_PORT };
-        frame_parser.apply(packet, hdr.frame, meta.arrival.key);
+        meta = { { { 0, 0, 0, 0 }, 0, 0, 0, 0 }, 0, NO_PORT };
+        frame_parser.apply(packet, hdr.frame, meta.arrival);
         transition accept;
     }
 }
@@ -51,36 +51,6 @@ control SwitchIngress(
     RdIngress() rd;
     FifoIngress() fifo;
 
-    @hidden
-    action ipv4_length() {
-        meta.arrival.length[15:0] = hdr.frame.ipv4.total_length + 14;
-    }
-
-    @hidden
-    action ipv6_length() {
-        meta.arrival.length[15:0] = hdr.frame.ipv6.payload_length + 54;
-    }
-
-    @hidden
-    action least_length() {
-        meta.arrival.length[15:0] = 60;
-    }
-
-    // Ingress is not told a frame's length.
-    @hidden
-    table lengths {
-        key = {
-            hdr.frame.ipv4.isValid() : ternary;
-            hdr.frame.ipv6.isValid() : ternary;
-        }
-        actions = { ipv4_length; ipv6_length; least_length; }
-        const entries = {
-            (true, _) : ipv4_length();
-            (_, true) : ipv6_length();
-        }
-        const default_action = least_length();
-    }
-
     apply {
         bool learn = false;
         forward.apply(hdr.frame.ethernet, intrinsic.ingress_port, meta.port, for_tm.mcast_grp_a,
@@ -93,8 +63,7 @@ control SwitchIngress(
             for_tm.ucast_egress_port = meta.port;
         }
 
-        lengths.apply();
-        find_dscp.apply(hdr.frame, meta.arrival.dscp);
+        find_dscp.apply(hdr.frame, meta.arrival.dscp, meta.arrival.ecn);
         rd.apply(meta.arrival, from_parser.global_tstamp, meta.port, hdr.bridge, for_tm.qid,
                  for_deparser.drop_ctl);
         fifo.apply(hdr.frame, meta.arrival, intrinsic.ingress_port, meta.port, hdr.bridge,
@@ -127,7 +96,7 @@ parser SwitchEgressParser(
     FrameParser() frame_parser;
 
     state start {
-        rd_flow_key_t unused = { 0, 0, 0, 0 };
+        rd_arrival_t unused = { { 0, 0, 0, 0 }, 0, 0, 0, 0 };
         packet.extract(intrinsic);
         packet.extract(hdr.bridge);
         frame_parser.apply(packet, hdr.frame, unused);

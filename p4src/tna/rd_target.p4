@@ -6,8 +6,7 @@
 #else
 #include <t2na.p4>
 #endif
-#include "../rd/cells.p4"
-#include "../rd/constants.p4"
+#include "../rd/arithmetic.p4"
 
 #define RD_PIPES 4
 // Links in each pipe.
@@ -16,14 +15,17 @@
 #endif
 // Slots for each class of each link, when all of a pipe's links are in use.
 #ifndef RD_SLOTS
-#define RD_SLOTS 16384
+#define RD_SLOTS 8192
 #endif
-// The logarithm of the number of cells that meter flows in each pipe's ingress.
+// The logarithm of the number of cells that judge flows in each pipe's ingress.
 #ifndef RD_FLOW_BITS
-#define RD_FLOW_BITS 14
+#define RD_FLOW_BITS 16
 #endif
 #if RD_LINKS * RD_SLOTS > 262144
 #error "links times slots may be at most 262144"
+#endif
+#if RD_FLOW_BITS < 4 || RD_FLOW_BITS > 16
+#error "flows must be from 16 to 65536"
 #endif
 
 typedef QueueId_t rd_queue_id_t;
@@ -48,11 +50,41 @@ control RdRehash(in bit<16> high, in bit<16> low, out bit<32> value) {
     }
 }
 
-control RdMin(inout rd_bytes_t value, in rd_bytes_t limit) {
+control RdHostHash(in bit<128> address, out bit<16> value) {
+    Hash<bit<16>>(HashAlgorithm_t.CRC32) crc;
+
     apply {
-        value = min(value, limit);
+        value = crc.get({ address });
     }
 }
+
+#define RD_COST_1(n, by) (n) : set(RD_COST((bit<64>)(n)), RD_COST(RD_SLOW_LOG((bit<64>)(n), by)));
+#define RD_COST_4(n, by) RD_COST_1(n, by) RD_COST_1(n + 1, by) RD_COST_1(n + 2, by) RD_COST_1(n + 3, by)
+#define RD_COST_16(n, by) RD_COST_4(n, by) RD_COST_4(n + 4, by) RD_COST_4(n + 8, by) RD_COST_4(n + 12, by)
+#define RD_COST_64(n, by) \
+    RD_COST_16(n, by) RD_COST_16(n + 16, by) RD_COST_16(n + 32, by) RD_COST_16(n + 48, by)
+#define RD_COST_256(n, by) \
+    RD_COST_64(n, by) RD_COST_64(n + 64, by) RD_COST_64(n + 128, by) RD_COST_64(n + 192, by)
+
+// The chip cannot multiply, so the compiler works out every answer. The tables are ternary because
+// their stage has too few hash functions for exact ones.
+#define RD_COST_CONTROL(name, octaves)                                                              \
+    control name(in rd_log_t log, out rd_units_t cost, out rd_units_t slow_cost) {                  \
+        @hidden action set(rd_units_t plain, rd_units_t slow) {                                     \
+            cost = plain;                                                                           \
+            slow_cost = slow;                                                                       \
+        }                                                                                           \
+        @hidden table costs {                                                                       \
+            key = { log : ternary; }                                                                \
+            actions = { set; }                                                                      \
+            const entries = {                                                                       \
+                RD_COST_256(0, octaves) RD_COST_256(256, octaves)                                   \
+                RD_COST_256(512, octaves) RD_COST_256(768, octaves)                                 \
+            }                                                                                       \
+            const default_action = set(RD_COST((bit<64>)RD_MAX_LOG), RD_COST((bit<64>)RD_MAX_LOG)); \
+        }                                                                                           \
+        apply { costs.apply(); }                                                                    \
+    }
 
 control RdRandom(out bit<RD_RANDOM_BITS> value) {
     Random<bit<RD_RANDOM_BITS>>() random;
@@ -80,30 +112,21 @@ control RdCounter(in rd_index_t index)(bit<32> size) {
 // A register lies in one stage, and both chips hold this many stamps there.
 const bit<32> RD_BANK = 1 << 17;
 
-control RdBank(in rd_cell_t index, in bool replace, in rd_stamp_t stamp, out rd_stamp_t previous)(
-    bit<32> size)
-{
+control RdBank(in rd_cell_t index, in rd_stamp_t epoch, out rd_stamp_t age)(bit<32> size) {
     Register<rd_stamp_t, bit<17>>(size) cells;
-    RegisterAction<rd_stamp_t, bit<17>, rd_stamp_t>(cells) swap = {
+    RegisterAction<rd_stamp_t, bit<17>, rd_stamp_t>(cells) renew = {
         void apply(inout rd_stamp_t cell, out rd_stamp_t result) {
-            result = cell;
-            cell = stamp;
+            RD_RENEW(cell, epoch, result)
         }
     };
 
     apply {
-        if (replace) {
-            previous = swap.execute(index[16:0]);
-        } else {
-            previous = cells.read(index[16:0]);
-        }
+        age = renew.execute(index[16:0]);
     }
 }
 
-// Gives a cell's stamp, and replaces it if asked to. The compiler drops the banks beyond `size`.
-control RdStamps(in rd_cell_t index, in bool replace, in rd_stamp_t stamp, out rd_stamp_t previous)(
-    bit<32> size)
-{
+// Renews a slot, and gives its age. The compiler drops the banks beyond `size`.
+control RdSlots(in rd_cell_t index, in rd_stamp_t epoch, out rd_stamp_t age)(bit<32> size) {
     RdBank((size - 1) % RD_BANK + 1) bank0;
     RdBank(RD_BANK) bank1;
     RdBank(RD_BANK) bank2;
@@ -111,65 +134,77 @@ control RdStamps(in rd_cell_t index, in bool replace, in rd_stamp_t stamp, out r
 
     apply {
         // Two banks fill a stage.
-        previous = 0;
+        age = 0;
         if (size <= RD_BANK || index[18:17] == 0) {
-            bank0.apply(index, replace, stamp, previous);
+            bank0.apply(index, epoch, age);
         } else if (size <= 2 * RD_BANK || index[18:17] == 1) {
-            bank1.apply(index, replace, stamp, previous);
+            bank1.apply(index, epoch, age);
         }
         if (size > 2 * RD_BANK && index[18:17] == 2) {
-            bank2.apply(index, replace, stamp, previous);
+            bank2.apply(index, epoch, age);
         } else if (size > 2 * RD_BANK && index[18:17] == 3) {
-            bank3.apply(index, replace, stamp, previous);
+            bank3.apply(index, epoch, age);
         }
     }
 }
 
-struct rd_window_t {
-    bit<32>    window;
-    rd_bytes_t bytes;
+// Declares a register, and an action that runs `body` on one of its cells. The body may change
+// `cell`, and set `result`, which begins as zero and ends up in `output`.
+#define RD_CELLS(cell_t, size) Register<cell_t, rd_cell_t>(size)
+#define RD_UPDATE(name, cells, cell_t, index, result_t, output, body)    \
+    RegisterAction<cell_t, rd_cell_t, result_t>(cells) name##_access = { \
+        void apply(inout cell_t cell, out result_t result) {             \
+            result = 0;                                                  \
+            body                                                         \
+        }                                                                \
+    };                                                                   \
+    @hidden action name() { output = name##_access.execute(index); }
+
+// Declares and uses a hash unit that joins a flow's cell and class into one register action's index.
+#define RD_JOINER(name) Hash<rd_cell_t>(HashAlgorithm_t.IDENTITY) name;
+#define RD_JOIN(name, cell, class) name.get({ cell[RD_FLOW_BITS - 2:0], class })
+
+struct rd_owner_t {
+    bit<16> flow;
+    bit<16> votes;
 }
 
-control RdWindowBytes(
-    in rd_cell_t index, in rd_stamp_t window, in rd_bytes_t length, out rd_bytes_t before)(
+control RdOwners(
+    in bit<16> place, in bit<1> class, in bit<16> flow, in bit<16> length, out bit<1> owns)(
     bit<32> size)
 {
-    Register<rd_window_t, rd_cell_t>(size) cells;
-    RegisterAction<rd_window_t, rd_cell_t, rd_bytes_t>(cells) add = {
-        void apply(inout rd_window_t cell, out rd_bytes_t result) {
-            RD_ADD_TO_WINDOW(cell.window, cell.bytes, (bit<32>)window, length, result);
+    Register<rd_owner_t, rd_cell_t>(size) cells;
+    RD_JOINER(join)
+    RegisterAction<rd_owner_t, rd_cell_t, bit<1>>(cells) vote = {
+        void apply(inout rd_owner_t cell, out bit<1> result) {
+            RD_VOTE(cell.flow, cell.votes, flow, length, result);
         }
     };
 
     apply {
-        before = add.execute(index);
+        owns = vote.execute(RD_JOIN(join, place, class));
     }
 }
 
-control RdBacklogs(
-    in rd_cell_t index,
-    in bool leaks,
-    in rd_bytes_t step,
-    in rd_bytes_t depth,
-    out rd_bytes_t backlog)(bit<32> size)
-{
-    Register<rd_bytes_t, rd_cell_t>(size) cells;
-    RegisterAction<rd_bytes_t, rd_cell_t, rd_bytes_t>(cells) drain = {
-        void apply(inout rd_bytes_t cell, out rd_bytes_t result) {
-            RD_DRAIN(cell, step, result);
-        }
-    };
-    RegisterAction<rd_bytes_t, rd_cell_t, rd_bytes_t>(cells) fill = {
-        void apply(inout rd_bytes_t cell, out rd_bytes_t result) {
-            RD_FILL(cell, step, depth, result);
+struct rd_change_t {
+    rd_stamp_t value;
+    rd_stamp_t since;
+}
+
+// Gives the stamp at which `value` last changed.
+control RdLastChange(in rd_stamp_t value, in rd_stamp_t stamp, out rd_stamp_t since) {
+    Register<rd_change_t, bit<1>>(1) cells;
+    RegisterAction<rd_change_t, bit<1>, rd_stamp_t>(cells) update = {
+        void apply(inout rd_change_t cell, out rd_stamp_t result) {
+            if (cell.value != value) {
+                cell.value = value;
+                cell.since = stamp;
+            }
+            result = cell.since;
         }
     };
 
     apply {
-        if (leaks) {
-            backlog = drain.execute(index);
-        } else {
-            backlog = fill.execute(index);
-        }
+        since = update.execute(0);
     }
 }

@@ -15,5 +15,4 @@ const bit<16> LOOP_TYPE_R = 0x88b5;
 const bit<16> LOOP_TYPE_D = 0x88b6;
 
 // A macro, since BMv2 would pay for copying a function's argument.
-#define LOOP_HEADER(bridge) \
-    { 0, bridge.class == RD_CLASS_D && bridge.one_queue == 0 ? LOOP_TYPE_D : LOOP_TYPE_R }
+#define LOOP_HEADER(bridge) { 0, bridge.fast == 1 ? LOOP_TYPE_D : LOOP_TYPE_R }

@@ -41,7 +41,7 @@ parser SwitchParser(
     }
 
     state frame {
-        frame_parser.apply(packet, hdr.frame, meta.arrival.key);
+        frame_parser.apply(packet, hdr.frame, meta.arrival);
         transition accept;
     }
 }
@@ -69,7 +69,8 @@ control SwitchIngress(inout headers_t hdr, inout metadata_t meta, inout standard
 
         rd_queue_id_t queue_id;
         meta.arrival.length = standard.packet_length;
-        find_dscp.apply(hdr.frame, meta.arrival.dscp);
+        meta.arrival.header_bytes = RD_FRAME_LENGTH;
+        find_dscp.apply(hdr.frame, meta.arrival.dscp, meta.arrival.ecn);
         rd_clock_t now = standard.ingress_global_timestamp << RD_FRACTION_BITS;
         rd.apply(meta.arrival, now, port, hdr.bridge, queue_id, drop);
         fifo.apply(hdr.frame, meta.arrival, standard.ingress_port, port, hdr.bridge, drop);

@@ -3,8 +3,7 @@
 #pragma once
 #include <core.p4>
 #include <v1model.p4>
-#include "../rd/cells.p4"
-#include "../rd/constants.p4"
+#include "../rd/arithmetic.p4"
 
 #define RD_PIPES 1
 #ifndef RD_LINKS
@@ -14,7 +13,7 @@
 #ifndef RD_SLOTS
 #define RD_SLOTS 4096
 #endif
-// The logarithm of the number of cells that meter flows in ingress.
+// The logarithm of the number of cells that judge flows in ingress.
 #ifndef RD_FLOW_BITS
 #define RD_FLOW_BITS 17
 #endif
@@ -37,11 +36,21 @@ control RdRehash(in bit<16> high, in bit<16> low, out bit<32> value) {
     }
 }
 
-control RdMin(inout rd_bytes_t value, in rd_bytes_t limit) {
+control RdHostHash(in bit<128> address, out bit<16> value) {
     apply {
-        value = limit < value ? limit : value;
+        hash(value, HashAlgorithm.crc32, 16w0, { address }, 32w1 << 16);
     }
 }
+
+#define RD_COST_CONTROL(name, octaves)                                             \
+    control name(in rd_log_t log, out rd_units_t cost, out rd_units_t slow_cost) { \
+        apply {                                                                    \
+            bit<64> n = log < RD_MAX_LOG ? (bit<64>)log : RD_MAX_LOG;              \
+            cost = RD_COST(n);                                                     \
+            n = RD_SLOW_LOG(n, octaves);                                           \
+            slow_cost = RD_COST(n);                                                \
+        }                                                                          \
+    }
 
 control RdRandom(out bit<RD_RANDOM_BITS> value) {
     apply {
@@ -57,68 +66,67 @@ control RdCounter(in rd_index_t index)(bit<32> size) {
     }
 }
 
-// Gives a cell's stamp, and replaces it if asked to.
-control RdStamps(in rd_cell_t index, in bool replace, in rd_stamp_t stamp, out rd_stamp_t previous)(
-    bit<32> size)
-{
-    register<rd_stamp_t>(size) cells;
-
-    @hidden
-    action swap() {
-        cells.read(previous, index);
-        cells.write(index, stamp);
+// Declares a register, and an action that runs `body` on one of its cells. The body may change
+// `cell`, and set `result`, which begins as zero and ends up in `output`.
+#define RD_CELLS(cell_t, size) register<cell_t>(size)
+#define RD_UPDATE(name, cells, cell_t, index, result_t, output, body) \
+    @hidden action name() {                                           \
+        cell_t cell;                                                  \
+        result_t result = 0;                                          \
+        cells.read(cell, index);                                      \
+        body                                                          \
+        cells.write(index, cell);                                     \
+        output = result;                                              \
     }
 
+// Renews a slot, and gives its age.
+control RdSlots(in rd_cell_t index, in rd_stamp_t epoch, out rd_stamp_t age)(bit<32> size) {
+    RD_CELLS(rd_stamp_t, size) cells;
+
+    RD_UPDATE(renew, cells, rd_stamp_t, index, rd_stamp_t, age,
+        RD_RENEW(cell, epoch, result))
+
     apply {
-        if (replace) {
-            swap();
-        } else {
-            cells.read(previous, index);
-        }
+        renew();
     }
 }
 
-control RdWindowBytes(
-    in rd_cell_t index, in rd_stamp_t window, in rd_bytes_t length, out rd_bytes_t before)(
+// Tofino needs a unit of its own to join a flow's cell and class into an index.
+#define RD_JOINER(name)
+#define RD_JOIN(name, cell, class) (rd_cell_t)(cell[RD_FLOW_BITS - 2:0] ++ class)
+
+control RdOwners(
+    in bit<16> place, in bit<1> class, in bit<16> flow, in bit<16> length, out bit<1> owns)(
     bit<32> size)
 {
-    register<bit<64>>(size) cells;
-
-    @hidden
-    action add() {
-        bit<64> cell;
-        cells.read(cell, index);
-        bit<32> cell_window = cell[63:32];
-        rd_bytes_t cell_bytes = cell[31:0];
-        RD_ADD_TO_WINDOW(cell_window, cell_bytes, (bit<32>)window, length, before);
-        cells.write(index, cell_window ++ cell_bytes);
-    }
-
-    apply {
-        add();
-    }
-}
-
-control RdBacklogs(
-    in rd_cell_t index,
-    in bool leaks,
-    in rd_bytes_t step,
-    in rd_bytes_t depth,
-    out rd_bytes_t backlog)(bit<32> size)
-{
-    register<rd_bytes_t>(size) cells;
+    register<bit<32>>(size) cells;
 
     @hidden
     action update() {
-        rd_bytes_t cell;
+        rd_cell_t index = RD_JOIN(join, place, class);
+        bit<32> cell;
         cells.read(cell, index);
-        if (leaks) {
-            RD_DRAIN(cell, step, backlog);
-        } else {
-            RD_FILL(cell, step, depth, backlog);
-        }
+        bit<16> owner = cell[31:16];
+        bit<16> votes = cell[15:0];
+        RD_VOTE(owner, votes, flow, length, owns);
+        cell = owner ++ votes;
         cells.write(index, cell);
     }
+
+    apply {
+        update();
+    }
+}
+
+// Gives the stamp at which `value` last changed.
+control RdLastChange(in rd_stamp_t value, in rd_stamp_t stamp, out rd_stamp_t since) {
+    RD_CELLS(bit<32>, 1) cells;
+
+    RD_UPDATE(update, cells, bit<32>, 0, rd_stamp_t, since,
+        if (cell[31:16] != value) {
+            cell = value ++ stamp;
+        }
+        result = cell[15:0];)
 
     apply {
         update();

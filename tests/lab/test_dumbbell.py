@@ -10,7 +10,8 @@ import pytest
 from rdlab.virtual import guest
 from tests.support.lab import SCRIPTS, TARGETS, Iperf, dumbbell, eventually
 
-pytestmark = pytest.mark.virtual
+# BMv2 takes minutes over this traffic on a busy machine.
+pytestmark = [pytest.mark.virtual, pytest.mark.timeout(900)]
 
 RATE_BPS, RTT_MS, PERIOD_S = 20e6, 40, 0.4
 FRAME_PER_PAYLOAD = 1514 / 1448

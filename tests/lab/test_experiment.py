@@ -5,6 +5,7 @@ import statistics
 import pytest
 
 from rdcommon.errors import UserError
+from rdctl.policies.rd.policy import RdSettings
 from rdhost.traffic.plan import Plan
 from rdlab.campaign import jobs
 from rdlab.experiment import expand
@@ -45,6 +46,30 @@ def test_a_sweep_is_the_product_of_its_axes(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    ("text", "overrides"),
+    [
+        ("share_by: source\nrd: {promote: false}", {}),
+        ("share_by: flow\ncases: {a: {share_by: source, rd: {promote: false}}}", {}),
+        ("sweep: {share_by: [source], rd: [{promote: false}]}", {}),
+        ("", {"share_by": "source", "rd": {"promote": False}}),
+    ],
+)
+def test_rds_settings_reach_the_links_and_the_stored_settings(tmp_path, text, overrides):
+    [case] = cases(tmp_path, text, overrides=overrides)
+    queue = next(case.topology.managed_hops()).queue
+    assert (queue.share_by, queue.settings(RdSettings).promote) == ("source", False)
+    [stored] = [link for link in case.settings()["topology"]["links"] if "share_by" in link]
+    assert (stored["share_by"], stored["rd"]) == ("source", {"promote": False})
+
+
+def test_keys_that_a_case_does_not_give_stay_out_of_the_settings_that_it_resumes_by(tmp_path):
+    [case] = cases(tmp_path)
+    topology = case.settings()["topology"]
+    for section in (case.settings(), topology.get("defaults", {}), *topology["links"]):
+        assert not section.keys() & {"share_by", "rd"}
+
+
 def test_a_swept_range_is_named_by_its_ends(tmp_path):
     [case] = cases(tmp_path, "sweep: {r.rtt: [[50ms, 80ms]]}")
     assert case.name == "main[r.rtt=50ms-80ms]"
@@ -64,6 +89,7 @@ def test_the_command_line_chooses_cases_and_overrides_them(tmp_path):
         ({"overrides": {"duration": "7"}}, "command line: duration: .*no unit"),
         ({"overrides": {"duration": "2s"}}, "leaves less than 1s after a warmup of 2s"),
         ({"overrides": {"policies": ["fifo"]}}, "command line: .*not a policy"),
+        ({"overrides": {"share_by": "host"}}, "command line: share_by: .*choose from flow"),
         ({"overrides": {"x.count": 1}}, "cannot vary 'x.count'"),
         ({"overrides": {"k": 3}}, "mixes sweeps k; choose its points"),
     ],

@@ -3,6 +3,7 @@ import pytest
 from rdcommon import yamlfile
 from rdcommon.errors import UserError
 from rdctl.config.schema import Config
+from rdctl.policies.rd.policy import RdSettings
 from rdlab import topology
 from rdlab.describe import describe
 from rdlab.network import cabling, config
@@ -51,6 +52,17 @@ def test_the_controller_is_told_of_managed_links_and_every_host(tmp_path):
         (10e6, "droptail", 3, 0.010),
     ]
     assert middle.forwarding.static_macs == {0x020000000001: 1, 0x020000000002: 2}
+
+
+def test_rds_settings_reach_the_controller_from_the_defaults_and_from_a_link(tmp_path):
+    text = CHAIN.replace("k: 3", "share_by: source, rd: {promote: false}")
+    text = text.replace("policy: droptail", "share_by: flow, rd: {promote: true}")
+    config.write(tmp_path / "c.yaml", load(tmp_path, text), "embedded", tmp_path / "s", "fabric")
+    links = yamlfile.load(tmp_path / "c.yaml", Config).plans["s2"].links
+    settings = [(link.share_by, link.settings(RdSettings).promote) for link in links]
+    assert settings == [("source", False), ("flow", True)]
+    lines = describe(str(tmp_path / "net.yaml"))
+    assert [line[:4] for line in lines if "shared by source" in line] == ["s1:2", "s2:1"]
 
 
 @pytest.mark.parametrize(("written", "size"), [("100 packets", 151_400), ("50kB", 50_000)])
@@ -116,6 +128,7 @@ def test_a_file_saved_on_windows_means_the_same(tmp_path):
         ("delay: 5ms", "mtu: 1000", r":6: .*top of the topology"),
         ("rate: 20Mbit", "rate: 20MB", r":6: .*in bytes"),
         ("rate: 20Mbit, ", "", r":6: .*needs a rate"),
+        ("d: 15ms", "share_by: host", r":6: .*choose from flow, source, destination"),
         ("droptail", "fifo", r":7: .*not a policy"),
         ("hosts:", "version: 2\nhosts:", r":1: version"),
     ],

@@ -56,6 +56,8 @@ def test_a_case_may_replace_an_inherited_dscp_with_a_class(tmp_path):
         (group("kind: video"), "'rate' is missing"),
         (group("kind: voice, adaptive: true"), "means nothing to voice traffic"),
         (group("kind: voice, ecn: ect2"), "write true for ECT(0), ect1, or false"),
+        (group("kind: voice, ecn: ect1"), "rd puts ECT(1) in class D"),
+        (group("kind: tcp, cc: dctcp, ecn: ect1, dscp: AF41"), "rd puts ECT(1) in class D"),
         (group("kind: voice, ipv6: true, packet: 40"), "must be from 52 bytes"),
         (group("kind: voice, ipv6: true") + "mtu: 1000", "needs an MTU of 1280"),
         (group("kind: voice, interval: 1ns"), "packets a second"),
@@ -82,12 +84,20 @@ def test_traffic_that_cannot_be_sent_is_refused_with_the_cause(tmp_path, text, m
         ("class: R", ["x"], NOT_ECT),
         ("class: D, ecn: false", ["x"], NOT_ECT),
         ("ecn: true", [], ECT0),
-        ("ecn: ECT(1)", [], ECT1),
+        ("class: D, ecn: ECT(1)", [], ECT1),
     ],
 )
 def test_calls_in_d_ask_an_l4s_queue_for_low_latency_its_own_way(tmp_path, keys, l4s, ecn):
     [stream] = plan(tmp_path, group(f"kind: voice, {keys}"), l4s=l4s).streams
     assert stream.ecn == ecn
+
+
+def test_ect1_may_be_in_class_r_unless_rd_is_among_the_policies(tmp_path):
+    text = group("kind: voice, ecn: ect1") + "policies: [dualpi2, rd-published]"
+    [case] = cases(tmp_path, text)
+    assert case.groups["x"].service == "R"
+    with pytest.raises(UserError, match="give it `class: D`"):
+        cases(tmp_path, text, overrides={"policies": ["dualpi2", "rd"]})
 
 
 @pytest.mark.parametrize(("keyframes", "largest"), [("0s", 1.3), ("2s", 1.3 * 4 * 60 / 63)])

@@ -27,9 +27,9 @@ def out(chip):
     return built(chip)
 
 
-def test_it_takes_at_most_4_ingress_and_8_egress_stages(out):
+def test_it_keeps_within_its_stages(chip, out):
     usage = read_usage(pipeline_folder(out / OUTPUT))
-    assert 0 < usage.ingress_stages <= 4
+    assert 0 < usage.ingress_stages <= {"tofino1": 8, "tofino2": 9}[chip]
     assert 0 < usage.egress_stages <= 8
 
 

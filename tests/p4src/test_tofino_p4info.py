@@ -49,7 +49,7 @@ def test_the_default_build_serves_16_links_in_each_pipe_and_refuses_a_17th(tofin
     driver = TofinoQueues(TofinoSettings(), "127.0.0.1:9559", 0)
     links = [Link(128 * pipe + 4 * n, 100e9) for pipe in range(4) for n in range(16)]
     capacity.check(pipeline, SwitchPlan("s1", tuple(links)), driver)
-    assert pipeline.slots == 16_384
+    assert pipeline.slots == 8192
     assert pipeline.learn_digest_id is not None
     with pytest.raises(UserError, match="17 links share a pipe"):
         capacity.check(pipeline, SwitchPlan("s1", (*links, Link(129, 10e9))), driver)

@@ -29,7 +29,10 @@ def test_the_example_config_passes_the_controller_and_the_schema():
     jsonschema.validate(json.loads(json.dumps(document.root.data)), SCHEMA)
 
 
-@pytest.mark.parametrize(("old", "new"), [("rate:", "rat:"), ("10ms", "10"), ("k: 2", "k: 0")])
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("rate:", "rat:"), ("10ms", "10"), ("k: 2", "k: 0"), ("k: 2", "share_by: host")],
+)
 def test_the_schema_catches_common_slips(old, new):
     data = json.loads(json.dumps(yamltree.parse(CONFIG.replace(old, new)).data))
     with pytest.raises(jsonschema.ValidationError):

@@ -44,6 +44,7 @@ _CLASS = (
     _Field("flows", "flows", "Active flows."),
     _Field("greedy_flows", "greedy_flows", "Flows that take all the rate they can get."),
     _Field("service_rate_bps", "service_rate_bits_per_second", "The rate given to the class."),
+    _Field("share_bps", "share_bits_per_second", "The rate that one greedy flow or host is due."),
     _Field("rate_bps", "rate_bits_per_second", "The rate at which the class was forwarded."),
     _Field("limit_bytes", "buffer_bytes", "The limit of the class's queue."),
     _Field("packets", "packets_total", "Packets forwarded."),

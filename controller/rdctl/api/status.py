@@ -44,6 +44,7 @@ def link_json(switch: str, status: LinkStatus) -> Json:
         "rate_bps": link.rate_bps,
         "buffer_ms": _ms(link.buffer_s),
         "mtu_bytes": link.mtu_bytes,
+        "share_by": link.share_by,
         "ratio": status.ratio,
         "classes": dict(zip("RD", classes, strict=True)),
     }
@@ -68,6 +69,7 @@ def _class(name: str, status: ClassStatus) -> Json:
             "flood": drops.policed,
         },
         "service_rate_bps": round(status.service_rate_bps),
+        "share_bps": status.share_bps and round(status.share_bps),
         "rate_bps": round(status.rate_bps),
         "limit_bytes": status.limit_bytes,
         "wait_ms": waits

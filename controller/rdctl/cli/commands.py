@@ -34,6 +34,10 @@ def _complete_scope(context: click.Context, _: click.Parameter, incomplete: str)
     return [name for name in names if name.startswith(incomplete)]
 
 
+def _complete_share_by(_: click.Context, option: click.Parameter, incomplete: str) -> list[str]:
+    return [name for name in str(option.metavar).split("|") if name.startswith(incomplete)]
+
+
 _PATH = click.Path(readable=False, path_type=Path)
 _config = click.argument("config", type=_PATH)
 _switch = click.argument("switch", required=False)
@@ -96,18 +100,32 @@ def check(config: Path, connect: bool) -> None:
 
 
 @app.command(
-    "set", epilog=_examples("rdctl set -k 3", "rdctl set -d 5ms s1", "rdctl set -k 4 -d 500us s1:3")
+    "set",
+    epilog=_examples(
+        "rdctl set -k 3",
+        "rdctl set -d 5ms s1",
+        "rdctl set -k 4 -d 500us s1:3",
+        "rdctl set --share-by source s1:3",
+    ),
 )
 @_scope
 @click.option("-k", metavar="RATIO", help="A greedy R flow's rate over a greedy D flow's.")
 @click.option("-d", metavar="DURATION", help="The longest wait in class D.")
+@click.option(
+    "--share-by",
+    metavar="flow|source|destination",
+    shell_complete=_complete_share_by,
+    help="What gets a share under policy rd: each flow, or each host by its address.",
+)
 @_socket
-def set_(scope: str | None, k: str | None, d: str | None, socket: Path | None) -> None:
-    """Change k or d now, and in the config file.
+def set_(
+    scope: str | None, k: str | None, d: str | None, share_by: str | None, socket: Path | None
+) -> None:
+    """Change k, d or share_by now, and in the config file.
 
     With no name, it changes every link whose policy uses them.
     """
-    print(tables.render_set(_ask(socket, "set", k=k, d=d, scope=scope)))
+    print(tables.render_set(_ask(socket, "set", k=k, d=d, share_by=share_by, scope=scope)))
 
 
 @app.command(epilog=_examples("rdctl show", "rdctl show s1:3", "rdctl show --json | jq .links"))
@@ -115,7 +133,7 @@ def set_(scope: str | None, k: str | None, d: str | None, socket: Path | None) -
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @_socket
 def show(scope: str | None, as_json: bool, socket: Path | None) -> None:
-    """Print each link's flows, rates, waits and drops."""
+    """Print each link's flows, shares, rates, waits and drops."""
     report = _ask(socket, "show", scope=scope)
     if as_json:
         print(json.dumps(report, indent=2 if sys.stdout.isatty() else None))

@@ -10,17 +10,25 @@ if TYPE_CHECKING:
     from rdctl.model import SwitchPlan
 
 _HEADINGS = (
-    *("LINK", "POLICY", "k", "RATIO", "d", "CLASS", "FLOWS", "SERVICE", "RATE", "BUFFER"),
+    *("LINK", "POLICY", "k", "RATIO", "d", "CLASS", "FLOWS", "SHARE", "SERVICE", "RATE", "BUFFER"),
     *("WAIT p50", "p99", "max", "DROPS tail", "late", "early", "flood", "MARKS"),
 )
+_SHARE_COLUMN = _HEADINGS.index("SHARE")
 _LEFT_ALIGNED = 2
+# Most links run rd with these, which would take a line for each. They are repeated here because
+# `rdctl show` has no time to import the policies.
+_RD_DEFAULTS = {"share_by": "flow", "promote": True}
 
 
 def render(report: dict[str, Any]) -> str:
     """The state of any switch that needs a remark, two rows for each link, then the rest."""
     lines = list(_remarks(report))
     if rows := [row for link in report["links"] for row in _rows(link)]:
-        lines += _table([_HEADINGS, *rows])
+        has_shares = any(row[_SHARE_COLUMN] != "-" for row in rows)
+        rows.insert(0, _HEADINGS)
+        if not has_shares:
+            rows = [row[:_SHARE_COLUMN] + row[_SHARE_COLUMN + 1 :] for row in rows]
+        lines += _table(rows)
     lines += _notes(report["links"])
     lines += _extension_tables(report)
     return "\n".join(lines) or "No link is managed."
@@ -28,6 +36,7 @@ def render(report: dict[str, Any]) -> str:
 
 def render_plans(plans: Mapping[str, SwitchPlan]) -> str:
     """Each link's settings, for `rdctl check`."""
+    from rdctl.config.links import uses
     from rdctl.policies import POLICY_SETTINGS
 
     rows = [
@@ -39,19 +48,20 @@ def render_plans(plans: Mapping[str, SwitchPlan]) -> str:
             format_duration(link.d_s),
             format_duration(link.buffer_s),
             str(link.mtu_bytes),
+            link.share_by if uses(link, "share_by") else "-",
         )
         for name, plan in plans.items()
         for link in plan.links
     ]
     dscps = ", ".join(map(str, sorted(next(iter(plans.values())).d_dscps))) or "none"
-    table = _table([("LINK", "POLICY", "RATE", "k", "d", "BUFFER", "MTU"), *rows])
+    table = _table([("LINK", "POLICY", "RATE", "k", "d", "BUFFER", "MTU", "SHARE BY"), *rows])
     notes = [
         _note(name, link.port, link.policy, link.settings(model).model_dump(mode="json"))
         for name, plan in plans.items()
         for link in plan.links
         if (model := POLICY_SETTINGS.get(link.policy))
     ]
-    return "\n".join([*table, *notes, f"DSCPs in class D: {dscps}"])
+    return "\n".join([*table, *filter(None, notes), f"DSCPs in class D: {dscps}"])
 
 
 def render_set(reply: dict[str, Any]) -> str:
@@ -84,12 +94,18 @@ def _remarks(report: dict[str, Any]) -> Iterator[str]:
 def _notes(links: list[dict[str, Any]]) -> Iterator[str]:
     """What a policy has to show of its own."""
     for link in links:
-        if own := link.get(link["policy"]):
-            yield _note(link["switch"], link["port"], link["policy"], own)
+        own = link.get(link["policy"], {})
+        if link["policy"] == "rd":
+            own = {"share_by": link.get("share_by", "flow")} | own
+        if note := _note(link["switch"], link["port"], link["policy"], own):
+            yield note
 
 
 def _note(switch: str, port: int, policy: str, own: dict[str, Any]) -> str:
-    return f"{switch}:{port} {policy}: {format_block(own)}"
+    """A line, or "" if there is nothing to say."""
+    if policy == "rd":
+        own = {key: value for key, value in own.items() if (key, value) not in _RD_DEFAULTS.items()}
+    return f"{switch}:{port} {policy}: {format_block(own)}" if own else ""
 
 
 def _extension_tables(report: dict[str, Any]) -> Iterator[str]:
@@ -127,11 +143,13 @@ def _rows(link: dict[str, Any]) -> Iterator[tuple[str, ...]]:
         _ms(link["d_ms"]) if link["uses_d"] else "-",
     )
     for status in link["classes"].values():
-        waits = status["wait_ms"]
+        # After an upgrade, the controller that is still running may report no share.
+        waits, share_bps = status["wait_ms"], status.get("share_bps")
         yield (
             *lead,
             status["name"],
             f"{status['flows']:.0f}",
+            "-" if share_bps is None else _short(format_rate, share_bps),
             _short(format_rate, status["service_rate_bps"]),
             _short(format_rate, status["rate_bps"]),
             _short(format_size, status["limit_bytes"]),

@@ -9,20 +9,16 @@ from rdcommon.quantities import format_duration, parse_duration
 from rdcommon.sections import Location
 from rdcommon.yamlfile import Document
 from rdctl.config import yamledit
-from rdctl.config.links import LINK_FIELDS, check_k, link_fault
+from rdctl.config.links import LINK_FIELDS, check_k, check_share_by, link_fault, uses
 from rdctl.config.schema import Config
 from rdctl.config.scope import Scope
 from rdctl.model import Link, SwitchPlan
-from rdctl.policies import POLICIES
 
 Plans = Mapping[str, SwitchPlan]
+Value = float | str
 
+_KEYS = ("k", "d", "share_by")
 _ANCHOR_ROUNDS = 4
-
-
-def _uses(link: Link, key: str) -> bool:
-    policy = POLICIES[link.policy]
-    return policy.uses_k if key == "k" else policy.uses_d
 
 
 def _parse_k(text: str) -> float:
@@ -36,7 +32,16 @@ def _parse_k(text: str) -> float:
         raise UserError(str(error)) from None
 
 
-def _written(key: str, value: float) -> object:
+def _parse_share_by(text: str) -> str:
+    try:
+        return check_share_by(text)
+    except ValueError as error:
+        raise UserError(str(error)) from None
+
+
+def _written(key: str, value: Value) -> object:
+    if isinstance(value, str):
+        return value
     if key == "d":
         return format_duration(value)
     return int(value) if value.is_integer() else value
@@ -44,21 +49,25 @@ def _written(key: str, value: float) -> object:
 
 @dataclass(frozen=True)
 class Change:
-    """New values of k, d or both, for the links in a scope whose policy uses them."""
+    """New values of k, d or share_by, for the links in a scope whose policy uses them."""
 
     scope: Scope
-    values: Mapping[str, float]
+    values: Mapping[str, Value]
 
     @classmethod
-    def parse(cls, k: str | None, d: str | None, scope: str | None) -> Change:
+    def parse(
+        cls, k: str | None, d: str | None, scope: str | None, share_by: str | None = None
+    ) -> Change:
         """Read the command's arguments."""
-        values = {}
+        values: dict[str, Value] = {}
         if k is not None:
             values["k"] = _parse_k(k)
         if d is not None:
             values["d"] = parse_duration(format_duration(parse_duration(d)))
+        if share_by is not None:
+            values["share_by"] = _parse_share_by(share_by)
         if not values:
-            raise UserError("nothing to set; give -k, -d or both, as in: rdctl set -k 3 -d 5ms")
+            raise UserError("nothing to set; give -k, -d or --share-by, as in: rdctl set -k 3")
         return cls(Scope.parse(scope), values)
 
     def __str__(self) -> str:
@@ -68,7 +77,7 @@ class Change:
         """Which of the values the link takes."""
         if not self.scope.holds(switch, link.port):
             return []
-        return [key for key in self.values if _uses(link, key)]
+        return [key for key in self.values if uses(link, key)]
 
     def apply(self, plans: Plans) -> dict[str, SwitchPlan]:
         """The plans with the new values. UserError if they cannot work on some link."""
@@ -105,7 +114,7 @@ class Change:
                 return document, config
         raise UserError(f"{document.path}: its aliases are too tangled to edit; change it by hand")
 
-    def _writes(self, config: Config) -> Iterator[tuple[Location, float]]:
+    def _writes(self, config: Config) -> Iterator[tuple[Location, Value]]:
         """Each value at the level of the scope, and at each level below that would mask it."""
         for key, value in self.values.items():
             if self.scope.switch is None:
@@ -123,13 +132,13 @@ class Change:
 
 
 def same_effect(one: Plans, other: Plans) -> bool:
-    """Whether they differ at most in a k or d that the link's policy ignores."""
+    """Whether they differ at most in settings that the link's policy ignores."""
     return one == other or _effective(one) == _effective(other)
 
 
 def _effective(plans: Plans) -> Plans:
     def blanked(link: Link) -> Link:
-        unused: dict[str, Any] = {LINK_FIELDS[key]: 0 for key in "kd" if not _uses(link, key)}
+        unused: dict[str, Any] = {LINK_FIELDS[key]: 0 for key in _KEYS if not uses(link, key)}
         return replace(link, **unused)
 
     return {name: replace(p, links=tuple(map(blanked, p.links))) for name, p in plans.items()}
@@ -139,15 +148,15 @@ def _links(plans: Plans) -> Iterator[tuple[str, Link]]:
     return ((name, link) for name, plan in plans.items() for link in plan.links)
 
 
-def _corrections(plans: Plans, wanted: Plans) -> Iterator[tuple[Location, float]]:
+def _corrections(plans: Plans, wanted: Plans) -> Iterator[tuple[Location, Value]]:
     for (name, link), (_, right) in zip(_links(plans), _links(wanted), strict=True):
-        for key in ("k", "d"):
+        for key in _KEYS:
             value = getattr(right, LINK_FIELDS[key])
-            if getattr(link, LINK_FIELDS[key]) != value and _uses(link, key):
+            if getattr(link, LINK_FIELDS[key]) != value and uses(link, key):
                 yield ("switches", name, "links", link.port, key), value
 
 
-def _nested(writes: list[tuple[Location, float]]) -> yamledit.Changes:
+def _nested(writes: list[tuple[Location, Value]]) -> yamledit.Changes:
     root: dict[object, Any] = {}
     for (*parents, key), value in writes:
         level = root

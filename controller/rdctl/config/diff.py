@@ -15,6 +15,7 @@ _FORMATS: dict[str, Callable[[Any], str]] = {
     "d": format_duration,
     "buffer": format_duration,
     "mtu": str,
+    "share_by": str,
     **dict.fromkeys(POLICY_SETTINGS, lambda block: format_block(block.model_dump(mode="json"))),
 }
 _FIELDS = LINK_FIELDS | {"rate": "rate_bps"}

@@ -2,20 +2,27 @@
 
 from collections.abc import Mapping
 from decimal import ROUND_UP, Context
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, get_args
 
-from pydantic import AfterValidator, Field, WithJsonSchema, create_model
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, create_model
 
 from rdcommon.errors import quoted
 from rdcommon.fields import Duration, NotBoolean, Rate
 from rdcommon.quantities import format_duration, format_rate
 from rdcommon.sections import Section
-from rdctl.model import Link, defaults
+from rdctl.model import Link, ShareBy, defaults
 from rdctl.policies import POLICIES, POLICY_SETTINGS
 
 MAX_K = 1000
 MAX_D_S = 1.0
-LINK_FIELDS = {"policy": "policy", "k": "k", "d": "d_s", "buffer": "buffer_s", "mtu": "mtu_bytes"}
+LINK_FIELDS = {
+    "policy": "policy",
+    "k": "k",
+    "d": "d_s",
+    "buffer": "buffer_s",
+    "mtu": "mtu_bytes",
+    "share_by": "share_by",
+}
 """Each key that all policies share, and the field of Link that it sets."""
 
 
@@ -31,6 +38,20 @@ def check_k(k: float) -> float:
     if not 0 < k <= MAX_K:
         raise ValueError(f"k must be above 0 and at most {MAX_K}, not {k:g}; 2 is usual")
     return k
+
+
+def check_share_by(value: object) -> str:
+    """Return `value`, or raise ValueError if a link cannot be shared by it."""
+    if value not in get_args(ShareBy):
+        choices = ", ".join(get_args(ShareBy))
+        raise ValueError(f"cannot share a link by {quoted(value)}; choose from {choices}")
+    return str(value)
+
+
+def uses(link: Link, key: str) -> bool:
+    """Whether the link's policy takes any notice of `k`, `d` or `share_by`."""
+    policy = POLICIES[link.policy]
+    return {"k": policy.uses_k, "d": policy.uses_d, "share_by": policy.uses_share_by}[key]
 
 
 Policy = Annotated[
@@ -55,6 +76,8 @@ class _SharedSettings(Section):
     """Both queues together, as time at the link's rate. Default: 250ms."""
     mtu: Annotated[int, Field(ge=68, le=65535)] | None = None
     """The largest IP packet on the link, in bytes. Default: 1500."""
+    share_by: Annotated[ShareBy, BeforeValidator(check_share_by)] | None = None
+    """What gets a share under policy rd: each flow, or each host by its address. Default: flow."""
 
     def given(self) -> dict[str, Any]:
         """The settings that are given, by key."""

@@ -88,13 +88,14 @@ async def _keep_listening(
 
 
 async def _answer(controller: Controller, message: dict[str, Any]) -> dict[str, Any]:
-    k, d, scope = (None if message.get(x) is None else str(message[x]) for x in ("k", "d", "scope"))
+    keys = ("k", "d", "scope", "share_by")
+    k, d, scope, share_by = (None if message.get(x) is None else str(message[x]) for x in keys)
     match message.get("command"):
         case "hello":
             return {"config": str(controller.path.resolve())}
         case "show":
             return await report(controller, Scope.parse(scope))
         case "set":
-            return await controller.set(Change.parse(k, d, scope))
+            return await controller.set(Change.parse(k, d, scope, share_by))
         case other:
             raise UserError(f"{quoted(other)} is not a command; there are show and set")

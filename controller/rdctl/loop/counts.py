@@ -1,12 +1,12 @@
 """Turns one link's raw counters into its load and its totals."""
 
 from collections import deque
-from collections.abc import Hashable, Mapping
-from typing import NamedTuple
+from collections.abc import Hashable, Mapping, Sequence
+from typing import NamedTuple, get_args
 
 from rdctl.loop.flows import FlowWindow
 from rdctl.model import CLASSES, PerClass
-from rdctl.pipeline.counters import GRADES, MAX_AGE, VECTORS, Fate, Vector
+from rdctl.pipeline.counters import GRADES, MAX_AGE, Census, Fate
 from rdctl.pipeline.histogram import BUCKETS, Percentiles, percentiles
 from rdctl.pipeline.placement import Placement
 from rdctl.pipeline.reading import Counts, growth
@@ -17,8 +17,8 @@ from rdctl.targets.base import Traits
 SHOWN_PERIODS = 5
 
 _AGES = {
-    (vector, number): [(vector, number, age) for age in range(1, MAX_AGE + 1)]
-    for vector in VECTORS
+    (census, number): [(census, number, age) for age in range(1, MAX_AGE + 1)]
+    for census in get_args(Census)
     for number in CLASSES
 }
 _BUCKETS = [[(number, bucket) for bucket in range(BUCKETS)] for number in CLASSES]
@@ -31,6 +31,7 @@ class Totals(NamedTuple):
     early: int
     late: int
     policed: int
+    no_room: int
 
 
 class _Histogram(NamedTuple):
@@ -48,11 +49,13 @@ class LinkCounts:
 
     def __init__(self, placement: Placement, traits: Traits) -> None:
         self._traits = traits
-        slots: Mapping[Vector, int] = {
-            "flows": placement.slots,
-            "greedy_flows": placement.greedy_slots,
+        self._windows = {
+            name: FlowWindow(placement.slots if name[0] == "flows" else placement.heavy_slots)
+            for name in _AGES
         }
-        self._windows = {name: FlowWindow(slots[name[0]]) for name in _AGES}
+        self._opening_bytes: dict[Hashable, int] = {}
+        """What the first packets of flows have added up to, by parity and class number."""
+        self._opening_before: Counts = {}
         self._ages: dict[int, Counts] = {}
         self._bytes: Counts = {}
         self._read_at_s = 0.0
@@ -71,7 +74,9 @@ class LinkCounts:
     def load(self) -> PerClass[Load]:
         return self.loads[-1] if self.loads else IDLE
 
-    def add_epoch(self, parity: int, ages: Counts) -> None:
+    def add_epoch(self, parity: int, ages: Counts, opening_bytes: Sequence[int]) -> None:
+        for number, size in enumerate(opening_bytes):
+            self._opening_bytes[parity, number] = size
         if before := self._ages.get(parity):
             new = growth(ages, before)
             for name, window in self._windows.items():
@@ -86,25 +91,36 @@ class LinkCounts:
         if self.packets and now_s > self._read_at_s:
             self.new_packets = growth(packets, self.packets)
             extra = self._traits.wire_overhead_bytes - self._traits.counted_overhead_bytes
-            to_bps = 8 / (now_s - self._read_at_s)
+            span_s = now_s - self._read_at_s
+            to_bps = 8 / span_s
             bps = {
                 name: max(size + extra * self.new_packets[name], 0) * to_bps
                 for name, size in growth(counted_bytes, self._bytes).items()
             }
-            self.loads.append(PerClass(*[self._load(number, bps) for number in CLASSES]))
+            self.loads.append(PerClass(*[self._load(number, bps, span_s) for number in CLASSES]))
+        self._opening_before = dict(self._opening_bytes)
         self.packets, self._bytes, self._read_at_s = packets, counted_bytes, now_s
 
-    def _load(self, number: int, bps: Mapping[Hashable, float]) -> Load:
-        early_bps = bps.get((number, "early"), 0.0)
+    def _load(self, number: int, bps: Mapping[Hashable, float], span_s: float) -> Load:
+        opening_bytes = sum(
+            max(self._opening_bytes[name] - self._opening_before[name], 0)
+            for name in ((0, number), (1, number))
+            if name in self._opening_before
+        )
         return Load(
             flows=self.flows(number),
-            greedy_flows=self.greedy_flows(number),
-            light_bps=bps[number, "light"],
+            greedy_flows=self._windows["greedy_flows", number].latest(),
+            young_flows=self._windows["young_flows", number].latest(),
+            returning_flows=self._windows["flows", number].returning(),
+            light_bps=bps[number, "light"] + bps[number, "yielded"],
             young_bps=bps[number, "young"],
             greedy_bps=bps[number, "greedy"],
-            dropped_bps=early_bps + bps.get((number, "late"), 0.0),
-            signalled_bps=bps.get((number, "marked"), 0.0) + early_bps,
+            yielded_bps=bps[number, "yielded"],
+            opening_bps=opening_bytes * 8 / span_s,
+            dropped_bps=bps[number, "early"] + bps[number, "late"],
+            refused_bps=bps.get((number, "no_room"), 0.0),
             tail_loss=self._tail_loss[number],
+            span_s=span_s,
         )
 
     def add_tail_drops(self, drops: PerClass[int]) -> None:
@@ -143,4 +159,5 @@ class LinkCounts:
             early=_sum(self.packets, number, "early", "early_in_ingress"),
             late=_sum(self.packets, number, "late"),
             policed=_sum(self.packets, number, "policed"),
+            no_room=_sum(self.packets, number, "no_room"),
         )

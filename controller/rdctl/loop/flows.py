@@ -52,8 +52,19 @@ class FlowWindow:
         flows among many short ones. Here a packet of age j vouches for just the j epochs since
         the one before, and a first packet for its own epoch.
         """
-        recent = list(self._epochs)[-LIVE_EPOCHS:]
+        return self._mean(LIVE_EPOCHS, first_weight=1)
+
+    def latest(self) -> float:
+        """As `live`, but of the last period alone."""
+        return self._mean(2, first_weight=1)
+
+    def returning(self) -> float:
+        """As `live`, but a flow counts only from its second epoch."""
+        return self._mean(LIVE_EPOCHS, first_weight=0)
+
+    def _mean(self, epochs: int, first_weight: int) -> float:
+        recent = list(self._epochs)[-epochs:]
         slot_epochs = 0
         for one, two, three, four, first in recent:
-            slot_epochs += one + 2 * two + 3 * three + 4 * four + first
+            slot_epochs += one + 2 * two + 3 * three + 4 * four + first_weight * first
         return linear_count(slot_epochs / max(len(recent), 1), self._slots)

@@ -11,13 +11,15 @@ from rdctl.pipeline.entries import Entries
 from rdctl.pipeline.placement import Placement
 from rdctl.pipeline.tables import Tables
 from rdctl.policies import POLICIES
-from rdctl.policies.base import IDLE, Curve, Load
+from rdctl.policies.base import IDLE, Load
 from rdctl.policies.extension import Site
 from rdctl.targets.base import PortQueues, QueueDriver
 
 # If the drops stop, the link runs too fast by what was allowed for them until the average falls.
 MAX_DISCARD_PART = 0.08
 DISCARD_GAIN = 0.3
+# Steps of this size spread most evenly from 0 to 1.
+GOLDEN_STEP = 0.618
 
 
 class ManagedLink:
@@ -32,7 +34,7 @@ class ManagedLink:
         self._extension = POLICIES[link.policy].link_extension(self.site)
         self._load = IDLE
         self._discard_bps = 0.0
-        self._wanted_curve: Curve | None = None
+        self._dither = 0.5
         self._last_state: Any = None
         self._decide()
 
@@ -47,6 +49,8 @@ class ManagedLink:
         if self.site.traits.drops_take_link_time:
             dropped_bps = self._load.R.dropped_bps + self._load.D.dropped_bps
             self._discard_bps += DISCARD_GAIN * (dropped_bps - self._discard_bps)
+        if self._load.D.greedy_flows:
+            self._dither = (self._dither + GOLDEN_STEP) % 1
         self._extension.advance(self.link, self._load, counts.new_packets)
         self._decide()
 
@@ -57,32 +61,24 @@ class ManagedLink:
         self.link = link
         self._decide()
 
-    @property
-    def curve_is_stale(self) -> bool:
-        return self._decision.curve != self._wanted_curve
-
     def want_entries(self) -> None:
-        """All but the curve."""
-        self._want("queues", entries.queue_entries(self.site, self._decision.deadline_s))
-        self._want("shares", entries.share_entries(self.link, self.site, self._decision))
+        self._want("queues", self._queue_entries())
+        self._want(
+            "shares", entries.share_entries(self.link, self.site, self._decision, self._dither)
+        )
         self._want("own", self._extension.entries(self.link, self._decision))
-
-    def want_curve(self) -> None:
-        self._wanted_curve = self._decision.curve
-        self._want("curve", entries.curve_entries(self.site, self._decision.curve))
 
     def adopt(self) -> bool:
         """Keep what the switch holds for this link, if it has the right placement and deadline."""
         installed = self._tables.installed
-        queues = entries.queue_entries(self.site, self._decision.deadline_s)
+        queues = self._queue_entries()
         own = self._extension.entries(self.link, self._decision)
         if not (queues.items() <= installed.items() and own.keys() <= installed.keys()):
             return False
         for group, keys in (
             ("queues", queues),
-            ("shares", entries.share_keys(self.site)),
+            ("shares", [entries.share_key(self.site)]),
             ("own", own),
-            ("curve", entries.curve_entries(self.site, self._decision.curve)),
         ):
             self._want(group, {key: installed[key] for key in keys if key in installed})
         return True
@@ -90,7 +86,7 @@ class ManagedLink:
     def status(self, counts: LinkCounts) -> LinkStatus:
         loads = [[load[number] for load in counts.loads or [IDLE]] for number in CLASSES]
         classes = PerClass(*[self._class_status(counts, n, loads[n]) for n in CLASSES])
-        r_bps, d_bps = (_flow_rate_bps(own, graded=bool(self._decision.limits)) for own in loads)
+        r_bps, d_bps = (_flow_rate_bps(own, graded=bool(self._decision.shares)) for own in loads)
         ratio = r_bps / d_bps if r_bps and d_bps else None
         return LinkStatus(self.link, classes, ratio, self._extension.status(counts.packets))
 
@@ -104,8 +100,16 @@ class ManagedLink:
             packets=totals.packets,
             bytes=totals.bytes,
             marks=totals.marks,
-            drops=Drops(counts.tail_drops[number], totals.late, totals.early, totals.policed),
+            drops=Drops(
+                counts.tail_drops[number] + totals.no_room,
+                totals.late,
+                totals.early,
+                totals.policed,
+            ),
             service_rate_bps=decision.service_bps[number],
+            share_bps=min(decision.shares.due_bps[number], self.link.rate_bps)
+            if decision.shares
+            else None,
             rate_bps=sum([load.sent_bps for load in loads]) / len(loads),
             limit_bytes=limits_bytes[number],
             waits=histogram.waits(counts.wait_buckets[number], self.site.traits.tick_s, deadline_s),
@@ -118,6 +122,9 @@ class ManagedLink:
         )
         discard = min(round(self._discard_bps / link.rate_bps, 2), MAX_DISCARD_PART)
         self.queues = PortQueues(link, self._decision.queues, discard * link.rate_bps)
+
+    def _queue_entries(self) -> Entries:
+        return entries.queue_entries(self.site, self._decision.deadline_s, self._decision.target_s)
 
     def _want(self, group: str, wanted: Entries) -> None:
         self._tables.want((self.link.port, group), wanted)

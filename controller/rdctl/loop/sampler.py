@@ -95,10 +95,13 @@ class Sampler:
 
     async def _advance(self, epochs: int) -> None:
         self._epoch = (self._epoch + epochs) % EPOCH_FLAG | EPOCH_FLAG
-        update = p4r.Update(type=p4r.Update.MODIFY)
-        set_epoch = action("rd_set_epoch", epoch=self._epoch)
-        encode(self._pipeline, key("rd_epoch"), set_epoch, update.entity.table_entry)
-        await self._client.write([update])
+        updates = []
+        # Ingress and egress cannot share a table.
+        for table, name in (("rd_epoch", "rd_set_epoch"), ("rd_lease", "rd_renew")):
+            updates.append(p4r.Update(type=p4r.Update.MODIFY))
+            entry = updates[-1].entity.table_entry
+            encode(self._pipeline, key(table), action(name, epoch=self._epoch), entry)
+        await self._client.write(updates)
         self._epoch_began_s = self._clock()
 
     async def _read(self, epoch_s: float, *, whole_period: bool) -> None:
@@ -113,8 +116,8 @@ class Sampler:
         else:
             [ages] = await self.reader.read(self._ages[parity])
 
-        for counts, own in zip(links, ages.packets(), strict=True):
-            counts.add_epoch(parity, own)
+        for counts, own, sizes in zip(links, ages.packets(), ages.bytes(), strict=True):
+            counts.add_epoch(parity, own, [sizes["flows", n, counters.MAX_AGE] for n in CLASSES])
         if whole_period:
             for counts, packets, sizes in zip(
                 links, traffic.packets(), traffic.bytes(), strict=True

@@ -12,13 +12,13 @@ class Drops:
     """Packets dropped, by cause."""
 
     tail: int
-    """The queue was full."""
+    """The queue had no room for it."""
     late: int
     """It had waited longer than d."""
     early: int
     """The policy dropped it before the queue was full, as a rule to signal congestion."""
     policed: int
-    """It was the excess of an unresponsive flow in class D."""
+    """It was the excess of a flow that takes no notice of congestion signals."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +32,8 @@ class ClassStatus:
     marks: int
     drops: Drops
     service_rate_bps: float
+    share_bps: float | None
+    """What one greedy flow is due, under a policy that grades flows."""
     rate_bps: float
     limit_bytes: int
     waits: Waits | None

@@ -1,7 +1,6 @@
 """The control loop of one switch: read, decide, and write what changed."""
 
 import logging
-import random
 import time
 from collections.abc import Callable
 from typing import Any
@@ -14,6 +13,7 @@ from rdctl.loop.sampler import Sampler
 from rdctl.loop.status import LinkStatus
 from rdctl.model import SwitchPlan, defaults
 from rdctl.pipeline.client import P4Client
+from rdctl.pipeline.costs import length_entries
 from rdctl.pipeline.forwarding import Forwarder
 from rdctl.pipeline.histogram import bucket_entries
 from rdctl.pipeline.p4info import FORWARDING_TABLES, RD_TABLES, Pipeline
@@ -26,8 +26,6 @@ from rdctl.targets.base import PortQueues, QueueDriver
 log = logging.getLogger(__name__)
 
 EPOCHS_PER_PERIOD = 2
-# A curve is a dozen entries, and an old one does no harm for a few periods, so they take turns.
-CURVES_PER_WRITE = 4
 # Tail drops are costly to read, so they are read one period less often for each so many links.
 TAIL_DROP_LINKS = 16
 
@@ -79,11 +77,12 @@ class ControlLoop:
         }
         self._applied.clear()
         tables.want("buckets", bucket_entries())
+        tables.want("lengths", length_entries(self._driver.traits.wire_overhead_bytes))
         await self._want_forwarding()
         await self._start_extensions()
         # A link that an earlier controller set up keeps its settings until it has been measured.
         fresh = [link for link in self._links.values() if not link.adopt()]
-        await self._write(fresh, most_curves=len(fresh))
+        await self._write(fresh)
 
         await self._start_sampling([port for port in ports if port not in numbers])
 
@@ -156,12 +155,9 @@ class ControlLoop:
         self._sampler = sampler
         self._ticks = 0
 
-    async def _write(self, links: list[ManagedLink], most_curves: int = CURVES_PER_WRITE) -> None:
+    async def _write(self, links: list[ManagedLink]) -> None:
         classes = entries.class_entries(self._plan.d_dscps, self._driver.traits)
         self._tables.want("classes", classes)
-        stale = [link for link in links if link.curve_is_stale]
-        for link in random.sample(stale, min(most_curves, len(stale))):
-            link.want_curve()
         queues = []
         for link in links:
             link.want_entries()

@@ -3,19 +3,23 @@
 from collections.abc import Hashable, Mapping
 from typing import Literal, NamedTuple
 
-from rdctl.model import CLASS_D, CLASSES
+from rdctl.model import CLASS_D, CLASS_R, CLASSES
 from rdctl.pipeline.constants import P4
 from rdctl.pipeline.histogram import BUCKETS
 from rdctl.pipeline.placement import Placement
 
 MAX_AGE = P4["RD_MAX_AGE"]
 
-Fate = Literal["light", "young", "greedy", "marked", "early", "late", "policed", "early_in_ingress"]
-"""A packet is sent with one of three grades, and perhaps marked too, or dropped for one cause."""
-Vector = Literal["flows", "greedy_flows"]
+Fate = Literal[
+    "light", "yielded", "young", "greedy", "marked", "early", "late",
+    "policed", "no_room", "early_in_ingress",
+]  # fmt: skip
+"""A packet is sent with one of four grades, and perhaps marked too, or dropped for one cause."""
+Census = Literal["flows", "young_flows", "greedy_flows"]
 
 GRADES: Mapping[Fate, int] = {
     "light": P4["RD_LIGHT"],
+    "yielded": P4["RD_YIELDED"],
     "young": P4["RD_YOUNG"],
     "greedy": P4["RD_GREEDY"],
 }
@@ -24,9 +28,10 @@ VERDICTS: Mapping[Fate, int] = {
     "early": P4["RD_DROP_EARLY"],
     "late": P4["RD_DROP_LATE"],
 }
-VECTORS: Mapping[Vector, str] = {
-    "flows": "rd_flows.ages.cells",
-    "greedy_flows": "rd_greedy_flows.ages.cells",
+REFUSALS: Mapping[tuple[int, Fate], int] = {
+    (CLASS_R, "policed"): P4["RD_EXCESS_R"],
+    (CLASS_D, "policed"): P4["RD_EXCESS_D"],
+    (CLASS_D, "no_room"): P4["RD_NO_ROOM"],
 }
 
 
@@ -41,36 +46,35 @@ Cells = Mapping[Hashable, Cell]
 
 
 def age_cells(placement: Placement, parity: int) -> Cells:
-    """Named by vector, class number and age."""
-    return {
-        (vector, number, age): Cell(
-            counter, (placement.queue(number) << 1 | parity) << P4["RD_AGE_BITS"] | age
-        )
-        for vector, counter in VECTORS.items()
-        for number in CLASSES
-        for age in range(1, MAX_AGE + 1)
-    }
-
-
-def verdict_cells(placement: Placement, number: int, *fates: Fate) -> Cells:
-    first = placement.queue(number) << P4["RD_VERDICT_BITS"]
-    return {(number, fate): Cell("rd_verdicts.cells", first | VERDICTS[fate]) for fate in fates}
+    """Named by census, class number and age."""
+    cells: dict[Hashable, Cell] = {}
+    for number in CLASSES:
+        queue = placement.queue(number)
+        groups: Mapping[Census, tuple[str, int]] = {
+            "flows": ("rd_flows.ages.cells", queue),
+            "young_flows": ("rd_heavy_flows.ages.cells", 2 * queue),
+            "greedy_flows": ("rd_heavy_flows.ages.cells", 2 * queue + 1),
+        }
+        for census, (counter, group) in groups.items():
+            first = (group << 1 | parity) << P4["RD_AGE_BITS"]
+            for age in range(1, MAX_AGE + 1):
+                cells[census, number, age] = Cell(counter, first | age)
+    return cells
 
 
 def traffic_cells(placement: Placement, entry_port: int) -> Cells:
-    """The cells that every link has. RD marks, drops in egress and polices only class D."""
-    sent: Cells = {
-        (number, fate): Cell(
-            "rd_sent.cells", placement.queue(number) << P4["RD_GRADE_BITS"] | grade
-        )
-        for number in CLASSES
-        for fate, grade in GRADES.items()
-    }
-    return {
-        **sent,
-        **verdict_cells(placement, CLASS_D, *VERDICTS),
-        (CLASS_D, "policed"): Cell("rd_policed.cells", entry_port),
-    }
+    """The cells that every link has."""
+    cells: dict[Hashable, Cell] = {}
+    for counter, bits, fates in (
+        ("rd_sent.cells", P4["RD_GRADE_BITS"], GRADES),
+        ("rd_verdicts.cells", P4["RD_VERDICT_BITS"], VERDICTS),
+    ):
+        for number in CLASSES:
+            for fate, code in fates.items():
+                cells[number, fate] = Cell(counter, placement.queue(number) << bits | code)
+    for name, cause in REFUSALS.items():
+        cells[name] = Cell("rd_refusals.cells", entry_port << P4["RD_REFUSAL_BITS"] | cause)
+    return cells
 
 
 def wait_cells(placement: Placement) -> Cells:

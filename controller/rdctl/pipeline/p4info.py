@@ -11,10 +11,10 @@ from rdctl.pipeline.constants import P4
 VERSION = P4["RD_VERSION"]
 RD_TABLES = (
     "rd_classes",
-    "rd_admission",
+    "rd_queue_ids",
+    "rd_lengths",
+    "rd_shares",
     "rd_queues",
-    "rd_virtual_queues",
-    "rd_curves",
     "rd_wait_buckets",
 )
 FORWARDING_TABLES = ("forward_ports", "forward_destinations", "forward_sources")
@@ -55,7 +55,7 @@ class Pipeline:
         self.learn_digest_id = next(
             (d.preamble.id for d in p4info.digests if d.type_spec.struct.name == "learn_t"), None
         )
-        for name in (*RD_TABLES, "rd_epoch"):
+        for name in (*RD_TABLES, "rd_epoch", "rd_lease"):
             if name not in self.tables:
                 raise UserError(
                     f"the pipeline has no table {name}; build it with this release's p4src/rd"

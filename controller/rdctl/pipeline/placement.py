@@ -19,8 +19,8 @@ class Placement(NamedTuple):
     """For each class."""
 
     @property
-    def greedy_slots(self) -> int:
-        return self.slots >> P4["RD_GREEDY_SLOT_SHIFT"]
+    def heavy_slots(self) -> int:
+        return self.slots >> P4["RD_HEAVY_SLOT_SHIFT"]
 
     def queue(self, class_number: int) -> int:
         return 2 * self.number + class_number

@@ -17,15 +17,33 @@ class Load(NamedTuple):
 
     flows: float = 0.0
     greedy_flows: float = 0.0
+    young_flows: float = 0.0
+    returning_flows: float = 0.0
+    """Those of any grade that have sent in more than one epoch."""
     light_bps: float = 0.0
     young_bps: float = 0.0
     greedy_bps: float = 0.0
+    yielded_bps: float = 0.0
+    """The part of `light_bps` that `rd` sent through R's queue."""
+    opening_bps: float = 0.0
+    """The first packets of flows."""
     dropped_bps: float = 0.0
     """Dropped in egress, after it had taken its turn in the scheduler."""
-    signalled_bps: float = 0.0
-    """Marked or dropped early."""
+    refused_bps: float = 0.0
+    """Dropped in ingress, because the fast queue had no room."""
     tail_loss: float = 0.0
-    """The part of its packets that its full queue refused. It may be a few periods old."""
+    """The part of its packets for which its queue had no room. It may be a few periods old."""
+    span_s: float = 0.0
+    """How long the period was."""
+
+    @property
+    def heavy_flows(self) -> float:
+        return self.young_flows + self.greedy_flows
+
+    @property
+    def lasting_bps(self) -> float:
+        """What light flows send after their first packet. No share could slow the first."""
+        return max(self.light_bps - self.opening_bps, 0)
 
     @property
     def sent_bps(self) -> float:
@@ -36,34 +54,44 @@ IDLE = PerClass(Load(), Load())
 RD_CLASSES = PerClass("R", "D")
 
 
-class FlowLimits(NamedTuple):
-    """Rates of a single flow."""
+class Depths(NamedTuple):
+    """The longest backlog that a packet may join, by precedence, as time at the queue's rate."""
 
-    heavy_bps: float
-    """Above this a flow is heavy."""
-    police_bps: float
-    """Above this a D flow's excess is dropped before the queue."""
+    ahead: float = 0.0
+    """A heavy D flow that is ahead of its share."""
+    unmarked: float = 0.0
+    heavy: float = 0.0
+    """Any other heavy D flow, or a light one in a burst."""
+    busy_host: float = 0.0
+    """A light D flow from a host that takes much of the queue."""
+    light: float = 0.0
 
 
-class VirtualQueue(NamedTuple):
-    """The rate that heavy D flows share, and the backlog at which it stops growing."""
+class FastQueue(NamedTuple):
+    """D's queue, where it is served first and ingress keeps its backlog short."""
 
     rate_bps: float
-    depth_bytes: int
-    strict: bool = True
-    """All excess is dropped at that depth, with or without ECN."""
+    """The least at which it drains."""
+    depths_s: Depths
+    promotes: bool
+    """Whether light R flows use it too."""
+    reserves: bool = False
+    """Whether R's queue is sure of enough of the link, should the controller stop."""
 
 
-class Thresholds(NamedTuple):
-    """With probability 2^-bits, a heavy D packet that meets more than this is marked or dropped."""
+class Shares(NamedTuple):
+    """Rates of a single flow, or of a host if the link is shared by host."""
 
-    bits: int
-    wait_s: float
-    backlog_bytes: float
-
-
-Curve = tuple[Thresholds, ...]
-"""At most 16 points."""
+    heavy_bps: PerClass[float]
+    """A flow that outruns this is heavy."""
+    tcp_heavy_bps: float
+    """The same for a TCP flow in R."""
+    due_bps: PerClass[float]
+    """What a greedy flow is to get. It is only reported."""
+    limit_bps: PerClass[float]
+    """What a heavy flow is held to. It is light again once it sends under 1/32 of this."""
+    fast_queue: FastQueue | None = None
+    """Without it, flows are graded but not held to their limits."""
 
 
 class Decision(NamedTuple):
@@ -76,9 +104,9 @@ class Decision(NamedTuple):
     """The longest that a D packet may wait."""
     one_queue: bool = False
     """Whether both classes use R's queue."""
-    limits: FlowLimits | None = None
-    virtual_queue: VirtualQueue | None = None
-    curve: Curve = ()
+    target_s: float | None = None
+    """The wait past which an L4S packet is marked."""
+    shares: Shares | None = None
     class_limits_bytes: PerClass[int] | None = None
     """Each class's part of the buffer, where that is not its queue's limit."""
     own: Hashable = None
@@ -102,3 +130,4 @@ class Policy[State]:
     class_names: PerClass[str] = RD_CLASSES
     link_extension: type[LinkExtension] = LinkExtension
     switch_extension: type[SwitchExtension[Any]] | None = None
+    uses_share_by: bool = False

@@ -8,11 +8,13 @@ from typing import Any
 from rdcommon.errors import UserError, quoted
 from rdcommon.quantities import format_duration
 from rdcommon.sections import LocatedError
+from rdhost.traffic.plan import ECT1
 from rdlab import metrics
 from rdlab.experiment import controls, tuples
 from rdlab.experiment.file import ON_LINKS, Scenario
 from rdlab.experiment.goal import Goal
 from rdlab.experiment.group import MAX_FLOWS, Group
+from rdlab.experiment.kinds import WithEcn
 from rdlab.links import Hop, queue_fault
 from rdlab.topology import IPV6_MIN_MTU, Topology
 
@@ -132,6 +134,7 @@ class Case:
                 group.check_keys()
                 self._check_class(self.scenario.traffic[name])
                 self._check_group(group)
+                self._check_l4s(group)
                 controls.check(group)
             except LocatedError as error:
                 raise LocatedError(("traffic", name, *error.location), str(error)) from None
@@ -181,6 +184,20 @@ class Case:
                 f"the switches put DSCP {group.dscp} in class {self._class_of(group.dscp)}; "
                 "remove `class`, or list class D's DSCPs in `class_d`",
             )
+
+    def _check_l4s(self, group: Group) -> None:
+        """A group has one class in the metrics of every policy, so its DSCP must agree with ECN."""
+        sender = group.sender
+        if group.service == "D" or not isinstance(sender, WithEcn) or sender.codepoint != ECT1:
+            return
+        for policy in self.scenario.policies:
+            hops = path(self.topology.with_policy(policy), group)
+            if any(hop.queue and hop.queue.policy == "rd" for hop in hops):
+                raise LocatedError(
+                    ["ecn"],
+                    "policy rd puts ECT(1) in class D, but this group would be measured as R; "
+                    "give it `class: D`, or a `dscp` that is in `class_d`",
+                )
 
     def _check_group(self, group: Group) -> None:
         hosts = self.topology.hosts

@@ -17,6 +17,7 @@ from click.testing import CliRunner
 
 from rdcommon.errors import UserError
 from rdctl.api import client
+from rdctl.cli import tables
 from rdctl.cli.commands import app
 from tests.controller.rig import CONFIG, RDCTL, fetch_metrics, free_address, parse, scrape
 from tests.support.frames import udp
@@ -43,7 +44,7 @@ def site(shared_site, daemon):
     """All tests share one controller, which must stay primary on its first connection."""
     text = shared_site.config.read_text()
     yield shared_site
-    daemon.ask("set", k="2", d="10ms")
+    daemon.ask("set", k="2", d="10ms", share_by="flow")
     shared_site.config.write_text(text)
     assert (daemon.health()["state"], daemon.health()["failures"]) == ("primary", 0)
 
@@ -73,9 +74,29 @@ def test_show_gives_the_same_status_as_json_and_as_a_table(site, daemon):
         assert status["bytes"] == 1000 * status["packets"] > 0
         assert status["drops"] == {"tail": 0, "late": 0, "early": 0, "flood": 0}
     heading, r_row, d_row = site.rdctl("show", "s1:2").stdout.splitlines()
-    assert heading.split()[:7] == ["LINK", "POLICY", "k", "RATIO", "d", "CLASS", "FLOWS"]
+    assert heading.split()[:8] == ["LINK", "POLICY", "k", "RATIO", "d", "CLASS", "FLOWS", "SHARE"]
     assert re.match(r"s1:2 +rd +2 +\S+ +10ms +R ", r_row)
-    assert d_row.split()[0] == "D"
+    assert re.match(r" +D +\d+ +[\d.]+[kM]bit ", d_row)
+
+
+def test_the_table_has_a_share_column_only_if_some_link_has_a_share(site, daemon):
+    report = daemon.ask("show")
+    for link, shares_bps in zip(report["links"], [(None, None), (3e6, 1.5e6)], strict=True):
+        for status, share_bps in zip(link["classes"].values(), shares_bps, strict=True):
+            status["share_bps"] = share_bps
+    heading, *rows = tables.render(report).splitlines()
+    end = heading.index("SHARE") + len("SHARE")
+    assert [row[:end].split()[-1] for row in rows] == ["-", "-", "3Mbit", "1.5Mbit"]
+    assert "SHARE" not in tables.render(report | {"links": report["links"][:1]})
+
+
+def test_check_prints_share_by_where_it_is_used_and_rds_block_where_it_is_changed():
+    text = CONFIG.replace("20Mbit", "20Mbit, share_by: source, rd: {promote: false}")
+    _, first, second, note, _ = tables.render_plans(parse(text).plans).splitlines()
+    assert (first.split()[-1], second.split()[-1]) == ("flow", "source")
+    assert note == "s1:2 rd: {promote: false}"
+    other = parse(text.replace("20Mbit", "20Mbit, policy: droptail")).plans
+    assert "source" not in tables.render_plans(other)
 
 
 def test_metrics_hold_the_status_of_show_and_the_loops_health(site, daemon, metrics_address):
@@ -83,6 +104,7 @@ def test_metrics_hold_the_status_of_show_and_the_loops_health(site, daemon, metr
     samples = scrape(metrics_address)
     assert samples["ratedelay_bytes_total", "D", "2", "s1"] == link["classes"]["D"]["bytes"]
     assert samples["ratedelay_drops_total", "late", "D", "2", "s1"] == 0
+    assert 0 < samples["ratedelay_share_bits_per_second", "D", "2", "s1"] <= 20e6
     assert samples["ratedelay_link_d_seconds", "2", "s1"] == 0.01
     assert samples["ratedelay_switch_state", "primary", "s1"] == 1
     assert samples["ratedelay_pipeline_pushes_total", "s1"] == 1
@@ -106,6 +128,16 @@ def test_set_is_in_force_and_stored_when_it_returns(site, daemon):
     assert daemon.settings() == {"s1:1": (2, 10), "s1:2": (4, 5)}
     assert "2: {rate: 20Mbit, k: 4, d: 5ms}   # the uplink" in site.config.read_text()
     assert "s1:2: k 2 -> 4, d 10ms -> 5ms (rdctl set)" in daemon.log
+
+
+def test_share_by_is_set_stored_logged_and_shown(site, daemon):
+    done = site.rdctl("set", "--share-by", "source", "s1:2")
+    assert done.stdout == f"share_by = source on 1 link; stored in {site.config}\n"
+    assert "2: {rate: 20Mbit, share_by: source}   # the uplink" in site.config.read_text()
+    assert "s1:2: share_by flow -> source (rdctl set)" in daemon.log
+    report = daemon.ask("show")
+    assert [link["share_by"] for link in report["links"]] == ["flow", "source"]
+    assert tables.render(report).splitlines()[5:] == ["s1:2 rd: {share_by: source}"]
 
 
 def test_a_refused_set_is_one_line_and_changes_nothing(site, daemon):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from rdcommon import yamltree
 from rdcommon.errors import UserError
 from rdcommon.yamlfile import BOM, Document
-from rdctl.config.change import Change
+from rdctl.config.change import Change, same_effect
 from rdctl.config.schema import Config
 from tests.controller.rig import CONFIG, parse
 
@@ -46,9 +46,9 @@ switches:
 """
 
 
-def edited(text, k=None, d=None, scope=None):
+def edited(text, k=None, d=None, scope=None, share_by=None):
     document = Document.parse(Path("c.yaml"), text)
-    return Change.parse(k, d, scope).edit(document, document.validate(Config))[0].text
+    return Change.parse(k, d, scope, share_by).edit(document, document.validate(Config))[0].text
 
 
 def settings(text):
@@ -136,3 +136,30 @@ def test_the_least_d_that_is_offered_works():
 def test_a_link_whose_policy_has_no_k_is_not_silently_skipped():
     with pytest.raises(UserError, match="none of these links has a policy that uses k"):
         edited(MIXED, "3", scope="s1:4")
+
+
+@pytest.mark.parametrize("scope", _SCOPES)
+def test_share_by_reaches_exactly_the_rd_links_of_its_scope(scope):
+    text = edited(MIXED.replace("k: 7", "share_by: flow"), share_by="source", scope=scope)
+    for name, plan in parse(text).plans.items():
+        for link in (link for link in plan.links if link.policy == "rd"):
+            chosen = scope in (None, name, f"{name}:{link.port}")
+            assert link.share_by == ("source" if chosen else "flow")
+
+
+@pytest.mark.parametrize(
+    ("value", "scope", "message"),
+    [
+        ("host", None, "cannot share a link by 'host'; choose from flow, source, destination"),
+        ("source", "s1:4", "none of these links has a policy that uses share_by"),
+    ],
+)
+def test_a_share_by_that_would_do_nothing_is_refused(value, scope, message):
+    with pytest.raises(UserError, match=message):
+        edited(MIXED, share_by=value, scope=scope)
+
+
+def test_a_share_by_that_another_policy_inherits_is_no_unloaded_edit():
+    stored = parse(edited(MIXED, share_by="source")).plans
+    assert same_effect(stored, Change.parse(None, None, None, "source").apply(parse(MIXED).plans))
+    assert not same_effect(stored, parse(MIXED).plans)

@@ -10,10 +10,12 @@ from hypothesis import strategies as st
 
 from rdcommon import yamlfile
 from rdcommon.errors import UserError
+from rdctl.config.diff import differences
 from rdctl.config.loading import prepare
 from rdctl.config.schema import Config
 from rdctl.model import Forwarding, Link, SwitchPlan
 from rdctl.pipeline import program
+from rdctl.policies.rd.policy import RdSettings
 from tests.controller.rig import CONFIG, parse
 
 
@@ -37,6 +39,45 @@ def test_the_narrowest_setting_wins():
     text = CONFIG.replace("    links:", "    defaults: {k: 3, mtu: 9000}\n    links:")
     first, second = parse(text.replace("20Mbit", "20Mbit, k: 4")).plans["s1"].links
     assert (first.k, second.k, second.mtu_bytes, second.d_s) == (3, 4, 9000, 0.01)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "ports"),
+    [
+        ("  d: 10ms", "  d: 10ms\n  share_by: source\n  rd: {promote: false}", "1,2"),
+        ("    links:", "    defaults: {share_by: source, rd: {promote: false}}\n    links:", "1,2"),
+        ("20Mbit", "20Mbit, share_by: source, rd: {promote: false}", "2"),
+    ],
+)
+def test_rds_settings_hold_at_each_level_and_a_reload_names_them(old, new, ports):
+    before, after = (parse(text).plans["s1"] for text in (CONFIG, CONFIG.replace(old, new)))
+    link = after.links[1]
+    assert (link.share_by, link.settings(RdSettings).promote) == ("source", False)
+    assert list(differences(before, after)) == [
+        f"s1:{ports}: share_by flow -> source, rd {{promote: true}} -> {{promote: false}}"
+    ]
+
+
+def test_a_link_may_take_back_rds_defaults():
+    inherited = "    defaults: {share_by: source, rd: {promote: false}}\n    links:"
+    own = "20Mbit, share_by: flow, rd: {promote: true}"
+    text = CONFIG.replace("    links:", inherited).replace("20Mbit", own)
+    assert parse(text).plans["s1"].links[1] == Link(2, 20e6)
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("share_by: host", "share_by: cannot share a link by 'host'; choose from flow, source"),
+        ("share_by: [source]", "share_by: cannot share a link by"),
+        ("rd: {promote: 2}", "rd.promote: .*boolean"),
+        ("rd: {promot: false}", "did you mean 'promote'"),
+        ("rd: false", "rd: .*is not a mapping"),
+    ],
+)
+def test_a_bad_setting_of_rd_is_refused_at_its_line(load, setting, message):
+    with pytest.raises(UserError, match=rf"c\.yaml:14: .*{message}"):
+        load(CONFIG.replace("20Mbit", f"20Mbit, {setting}"))
 
 
 def test_the_defaults_are_safe():

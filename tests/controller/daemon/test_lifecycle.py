@@ -23,7 +23,7 @@ def second_switch(address):
     return f"  s2: {{target: embedded, address: '{address}', links: {{3: {{rate: 1Gbit}}}}}}\n"
 
 
-def test_applying_the_same_config_again_writes_only_the_epoch(site):
+def test_applying_the_same_config_again_writes_only_the_epoch_and_the_lease(site):
     switch, first = site.running()
     first.ask("set", k="3")
     first.signal(signal.SIGTERM)
@@ -35,8 +35,9 @@ def test_applying_the_same_config_again_writes_only_the_epoch(site):
     second.signal(signal.SIGHUP)
     second.says("SIGHUP: read")
     second.tick()
-    epoch = Pipeline(virtual.program()[0]).tables["rd_epoch"].preamble.id
-    assert {update.entity.table_entry.table_id for update in switch.updates} == {epoch}
+    tables = Pipeline(virtual.program()[0]).tables
+    periodic = {tables[name].preamble.id for name in ("rd_epoch", "rd_lease")}
+    assert {update.entity.table_entry.table_id for update in switch.updates} == periodic
     assert second.settings()["s1:2"] == (3, 10)
 
 

@@ -91,10 +91,9 @@ def test_new_k_and_d_are_in_force_at_once():
 
 def test_changing_the_policy_leaves_no_entry_of_the_old_one():
     rig = busy_rig(wire(policy="rd"))
-    assert rig.table("rd_curves")
-    assert rig.table("rd_virtual_queues")
+    assert rig.table("rd_shares")
     rig.set(policy="rd-published")
-    assert rig.table("rd_curves") == rig.table("rd_virtual_queues") == []
+    assert rig.table("rd_shares") == []
 
 
 def test_the_dscps_of_class_d_can_be_changed():

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rdctl.loop.entries import curve_entries, share_entries
+from rdctl.loop.entries import share_entries
 from rdctl.model import Link, PerClass
 from rdctl.pipeline.placement import Placement
 from rdctl.policies import POLICIES
@@ -20,7 +20,8 @@ SITE = Site(1, 1, Placement(0, 0, 4096), Traits())
 
 
 def decide(policy, r, d, state=None, link=LINK):
-    return POLICIES[policy].decide(link, BUFFER_BYTES, PerClass(r, d), state)
+    load = PerClass(r._replace(span_s=0.4), d._replace(span_s=0.4))
+    return POLICIES[policy].decide(link, BUFFER_BYTES, load, state)
 
 
 def settled(r, d):
@@ -31,7 +32,7 @@ def settled(r, d):
 
 
 def greedy(flows, rate_bps, **more):
-    return Load(flows=flows, greedy_flows=flows, greedy_bps=rate_bps, **more)
+    return Load(flows, greedy_flows=flows, returning_flows=flows, greedy_bps=rate_bps, **more)
 
 
 def test_the_published_policy_follows_equations_4_5_4_7_and_4_8():
@@ -50,83 +51,50 @@ def test_the_published_policy_starts_at_1_to_4_and_holds_while_a_class_is_empty(
 
 
 def test_rd_gives_light_flows_what_they_use_and_applies_k_to_the_rest():
-    with_calls = greedy(10, 30e6)._replace(flows=110, light_bps=10e6)
-    decision = settled(greedy(10, 60e6), with_calls)
-    assert decision.virtual_queue.rate_bps == pytest.approx(30e6)
-    assert decision.service_bps == pytest.approx((60e6, 40e6))
+    with_calls = greedy(10, 30e6)._replace(flows=110, returning_flows=110, light_bps=10e6)
+    assert settled(greedy(10, 60e6), with_calls).shares.due_bps == pytest.approx((6e6, 3e6))
 
 
 def test_rd_gives_short_flows_no_more_than_a_greedy_share_each():
-    young = Load(flows=3, young_bps=90e6)
-    decision = settled(greedy(8, 10e6), young)
-    assert pytest.approx(80e6) == decision.service_bps.R
-
-
-def test_rd_presumes_a_crowd_of_new_flows_greedy_only_if_it_sends_enough():
-    def r_share_bps(**sent):
-        crowd = greedy(10, 40e6, **sent)._replace(flows=101)
-        return decide("rd", crowd, greedy(10, 50e6))[0].service_bps.R
-
-    assert r_share_bps(young_bps=10e6) == pytest.approx(100e6 * 200 / 210, rel=0.01)
-    assert r_share_bps(light_bps=1e6) == pytest.approx(100e6 * 2 / 3, rel=0.01)
+    young = Load(flows=4, young_flows=4, young_bps=90e6)
+    assert pytest.approx(100e6 / 20) == settled(greedy(8, 10e6), young).shares.limit_bps.D
 
 
 def test_rd_trims_until_the_measured_ratio_is_k_when_d_uses_only_part_of_its_share():
     d_bps, state = 30e6, None
     for _ in range(60):
-        d = greedy(10, d_bps, signalled_bps=30e3)
-        decision, state = decide("rd", greedy(10, 100e6 - d_bps), d, state)
-        d_bps = 0.8 * decision.virtual_queue.rate_bps
+        decision, state = decide("rd", greedy(10, 100e6 - d_bps), greedy(10, d_bps), state)
+        d_bps = 0.8 * 10 * decision.shares.limit_bps.D
     assert (100e6 - d_bps) / d_bps == pytest.approx(2, rel=0.01)
 
 
-def test_rd_does_not_trim_for_d_flows_that_are_limited_elsewhere():
-    virtual_queue = settled(greedy(10, 90e6), greedy(10, 10e6)).virtual_queue
-    assert virtual_queue.rate_bps == pytest.approx(100e6 / 3)
-    assert virtual_queue.strict
+def test_d_flows_that_are_limited_elsewhere_never_raise_the_limit_to_an_r_flows_rate():
+    shares = settled(greedy(10, 90e6), greedy(10, 10e6)).shares
+    assert shares.due_bps.D < shares.limit_bps.D < shares.due_bps.R
 
 
 def test_rd_lends_d_what_r_leaves_idle_and_takes_it_back():
     d_bps, state = 33e6, None
     for _ in range(10):
-        decision, state = decide("rd", greedy(10, 30e6), greedy(10, d_bps, signalled_bps=5), state)
-        d_bps = min(decision.virtual_queue.rate_bps, 70e6)
+        decision, state = decide("rd", greedy(10, 30e6), greedy(10, d_bps), state)
+        d_bps = min(10 * decision.shares.limit_bps.D, 70e6)
     assert d_bps > 64e6
     for _ in range(7):
-        busy_r = greedy(10, 100e6 - d_bps)
-        decision, state = decide("rd", busy_r, greedy(10, d_bps, signalled_bps=5), state)
-        d_bps = decision.virtual_queue.rate_bps
-    assert d_bps == pytest.approx(33.3e6, rel=0.05)
+        decision, state = decide("rd", greedy(10, 100e6 - d_bps), greedy(10, d_bps), state)
+        d_bps = 10 * decision.shares.limit_bps.D
+    assert pytest.approx(100e6 / 3) == 10 * decision.shares.due_bps.D
 
 
 def test_rd_lends_nothing_until_10_s_after_rs_last_tail_drop():
-    d = greedy(10, 33e6, signalled_bps=5)
-    _, state = decide("rd", greedy(10, 67e6, tail_loss=0.1), d)
+    d, state = greedy(10, 33e6), None
+    for _ in range(4):
+        _, state = decide("rd", greedy(10, 67e6, tail_loss=0.1), d, state)
     shares_bps = []
-    for _ in range(25):
+    for _ in range(26):
         decision, state = decide("rd", greedy(10, 50e6), d, state)
-        shares_bps.append(decision.service_bps.D)
+        shares_bps.append(10 * decision.shares.due_bps.D)
     assert shares_bps[:24] == pytest.approx([100e6 / 3] * 24)
-    assert shares_bps[24] > 40e6
-
-
-def test_rd_signals_gently_until_flows_fail_to_yield():
-    def virtual_queue(signalled_bps, state):
-        d = greedy(20, 33e6, signalled_bps=signalled_bps)
-        decision, state = decide("rd", greedy(20, 66e6), d, state)
-        reached = [
-            p.bits for p in decision.curve if p.backlog_bytes < decision.virtual_queue.depth_bytes
-        ]
-        return decision.virtual_queue.strict, 2 ** -min(reached), state
-
-    state = None
-    for _ in range(30):
-        strict, probability, state = virtual_queue(33e6 / 1000, state)
-    assert not strict
-    assert 2 / 1000 < probability < 8 / 1000
-    for _ in range(10):
-        strict, probability, state = virtual_queue(33e6 * probability, state)
-    assert (strict, probability) == (True, 1 / 4)
+    assert shares_bps[25] > 38e6
 
 
 def isolated(r, d):
@@ -141,7 +109,7 @@ def test_isolate_gives_every_greedy_flow_one_rate_and_d_a_tenth_of_the_buffer_wi
     decision = isolated(greedy(30, 67.5e6), with_web)
     assert [queue.weight for queue in decision.queues] == pytest.approx([0.675, 0.325])
     assert decision.queues.D.limit_bytes == BUFFER_BYTES / 10
-    assert decision.deadline_s is decision.virtual_queue is None
+    assert decision.deadline_s is decision.shares.fast_queue is None
 
 
 def test_isolate_trims_the_weights_until_the_measured_rates_are_equal():
@@ -162,7 +130,7 @@ def test_isolate_allows_for_the_flows_that_losses_silence_on_a_crowded_link():
 
 
 loads = st.builds(
-    Load, *[st.floats(0, 1e6)] * 2, *[st.floats(0, 1e12)] * 5, tail_loss=st.floats(0, 1)
+    Load, *[st.floats(0, 1e6)] * 4, *[st.floats(0, 1e12)] * 7, tail_loss=st.floats(0, 1)
 )
 links = st.builds(
     Link,
@@ -186,6 +154,5 @@ def test_any_load_gives_settings_that_a_switch_can_take(policy, link, periods):
             assert queue.limit_bytes >= link.frame_bytes
             assert 0 <= queue.guaranteed_bps < link.rate_bps
         assert all(math.isfinite(rate) and rate >= 0 for rate in decision.service_bps)
-        entries = share_entries(link, SITE, decision)
-        for action in (entries | curve_entries(SITE, decision.curve)).values():
+        for action in share_entries(link, SITE, decision, dither=0.5).values():
             assert all(0 <= param < 2**32 for _, param in action.params)

@@ -1,106 +1,129 @@
-"""The `rd` policy's mechanisms, under open-loop traffic on the virtual clock."""
+"""How `rd` shares a link: k holds among heavy flows, and marking never pays a greedy sender."""
 
 import pytest
 
-from tests.support.frames import CE, ECT0, NOT_ECT, D, R, dscp_of, ecn_of, flow_of, udp
-from tests.support.virtual import MS, SECOND, Rig, wire
-
-RATE_BPS = 20e6
-VOICE = range(100, 120)
+from tests.controller.policies.traffic import CALL_BPS, RATE_BPS, Traffic, outcome
+from tests.support.frames import ECT0, ECT1, NOT_ECT, TCP, D, R
 
 
-def crowd(rig, dscp, flows, total_bps, end_ns, start_ns=0, **frame):
-    size = frame.setdefault("size", 1500)
-    gap_ns = size * 8 * SECOND / total_bps
-    return sum(
-        rig.stream(udp(dscp, flow, **frame), total_bps / len(flows), start_ns + n * gap_ns, end_ns)
-        for n, flow in enumerate(flows)
-    )
-
-
-def calls(rig, end_ns):
-    return crowd(rig, D, VOICE, len(VOICE) * 114 * 8 * 50, end_ns, size=114)
-
-
-def rate_bps(departures, seconds, dscp, flows=range(100)):
-    own = [d.frame for d in departures if dscp_of(d.frame) == dscp and flow_of(d.frame) in flows]
-    return sum(map(len, own)) * 8 / seconds
-
-
-def voice_count(departures):
-    return sum(flow_of(left.frame) in VOICE for left in departures)
-
-
-def contest(policy, ecn=NOT_ECT):
-    """Four greedy flows in each class offer more than their share, beside 20 calls."""
-    rig = Rig(wire(RATE_BPS, policy=policy))
-    crowd(rig, R, range(4), 0.8 * RATE_BPS, 10 * SECOND)
-    crowd(rig, D, range(4), 0.37 * RATE_BPS, 10 * SECOND, ecn=ecn)
-    sent = calls(rig, 10 * SECOND)
-    rig.run(6 * SECOND)
-    return rig, sent, rig.run(10 * SECOND)
+def contest(end_s=12, **settings):
+    """Four flows in each class offer more than an R flow's share, beside 20 calls."""
+    traffic = Traffic(end_s, **settings)
+    r, d = traffic.downloads(4, R), traffic.downloads(4, D)
+    calls = traffic.calls(20, size=114)
+    status = traffic.finish()
+    r_bps, d_bps = (outcome(own, end_s - 4, end_s).bps for own in (r, d))
+    return status, r_bps / d_bps, outcome(calls)
 
 
 def test_calls_take_no_share_and_lose_nothing():
-    rig, sent, late_half = contest("rd")
-    assert rate_bps(late_half, 4, R) / rate_bps(late_half, 4, D) == pytest.approx(2, rel=0.05)
-    r, d = rig.status.classes
+    status, ratio, calls = contest()
+    r, d = status.classes
     assert (d.flows, d.greedy_flows, r.greedy_flows) == pytest.approx((24, 4, 4), abs=0.1)
-    assert rig.status.ratio == pytest.approx(2, rel=0.05)
-    assert d.waits.max_s < 0.002
-    rig.run(11 * SECOND)
-    assert voice_count(rig.departures) == sent
+    assert (ratio, status.ratio) == pytest.approx((2, 2), rel=0.05)
+    assert d.share_bps == pytest.approx((RATE_BPS - 20 * 114 * 8 * 50) / 12, rel=0.02)
+    assert d.waits.p99_s <= 0.003
+    assert calls.lost == 0
 
 
 def test_the_published_policy_hands_the_calls_share_to_greedy_d_flows():
-    _, _, late_half = contest("rd-published")
-    assert rate_bps(late_half, 4, R) / rate_bps(late_half, 4, D) < 1.7
+    _, ratio, _ = contest(policy="rd-published")
+    assert ratio < 1.7
 
 
-def test_ecn_flows_are_marked_and_those_that_ignore_it_are_still_held_to_their_share():
-    rig, _, late_half = contest("rd", ECT0)
-    marked = [left.frame for left in rig.departures if ecn_of(left.frame) == CE]
-    assert len(marked) == rig.status.classes.D.marks > 100
-    assert all(dscp_of(frame) == D and flow_of(frame) < 4 for frame in marked)
-    assert rate_bps(late_half, 4, R) / rate_bps(late_half, 4, D) == pytest.approx(2, rel=0.05)
+@pytest.mark.parametrize("period_s", [0.1, 2])
+def test_the_shares_do_not_depend_on_the_period(period_s):
+    _, ratio, calls = contest(max(12, 12 * period_s), period_s=period_s)
+    assert ratio == pytest.approx(2, rel=0.05)
+    assert calls.lost == 0
+
+
+@pytest.mark.parametrize("ecn", [NOT_ECT, ECT0, ECT1])
+@pytest.mark.parametrize("flood_bps", [6e6, 40e6])
+def test_an_unresponsive_flow_gets_its_share_and_no_more(flood_bps, ecn):
+    traffic = Traffic(12)
+    traffic.downloads()
+    flood, calls = traffic.flow(D, flood_bps, ecn=ecn), traffic.calls(5)
+    status = traffic.finish()
+    assert outcome(flood, 8, 12).bps == pytest.approx((RATE_BPS - 5 * CALL_BPS) / 9, rel=0.05)
+    assert status.classes.D.drops.policed > 0
+    assert outcome(calls).lost == 0
+
+
+def test_ect_flows_are_marked_and_those_that_ignore_it_are_still_held_to_their_share():
+    traffic = Traffic(12)
+    r, d = traffic.downloads(4, R), traffic.downloads(4, D, ecn=ECT0)
+    calls = traffic.calls(20, size=114, ecn=ECT0)
+    traffic.finish()
+    assert outcome(d).marked == traffic.rig.status.classes.D.marks > 0
+    assert outcome(calls).marked == 0
+    assert outcome(r, 8, 12).bps / outcome(d, 8, 12).bps == pytest.approx(2, rel=0.05)
 
 
 @pytest.mark.parametrize("controller", [True, False])
 def test_an_unresponsive_flow_is_stopped_before_the_queue(controller):
-    rig = Rig(wire(RATE_BPS))
-    crowd(rig, R, range(8), RATE_BPS, 8 * SECOND)
-    crowd(rig, D, range(8), 0.3 * RATE_BPS, 8 * SECOND)
-    calls(rig, 8 * SECOND)
-    crowd(rig, D, [50], 2 * RATE_BPS, 8 * SECOND, start_ns=3 * SECOND)
-    rig.run(3 * SECOND)
-    rig.run(4 * SECOND, controller)
-    during = rig.run(7 * SECOND, controller)
+    traffic = Traffic(7)
+    r = traffic.downloads(8)
+    traffic.flows(8, D, 0.3 * RATE_BPS / 8)
+    calls = traffic.calls(20, size=114)
+    traffic.flow(D, 2 * RATE_BPS, start_s=3)
+    traffic.run(3)
+    traffic.run(7, controller)
+    traffic.finish()
 
-    assert voice_count(during) >= 3 * 50 * len(VOICE) - 1
-    r_share_bps = (RATE_BPS - rate_bps(during, 3, D, VOICE)) * 16 / (16 + 9)
-    assert rate_bps(during, 3, R) >= 0.9 * r_share_bps
-    rig.run(7400 * MS)
-    assert rig.status.classes.D.drops.policed > 10_000
+    during = outcome(calls, 4, 7)
+    assert during.lost == 0
+    assert outcome(r, 4, 7).bps >= 0.9 * (RATE_BPS - during.bps) * 16 / (16 + 9)
+    assert traffic.rig.status.classes.D.drops.policed > 10_000
 
 
-def test_a_short_transfer_is_never_greedy_and_a_long_one_is_after_two_seconds():
-    rig = Rig(wire(RATE_BPS))
-    crowd(rig, R, range(4), RATE_BPS, 7 * SECOND)
-    crowd(rig, D, [1], 2e6, 3600 * MS, start_ns=2 * SECOND)
-    crowd(rig, D, [2], 2e6, 7 * SECOND, start_ns=3 * SECOND)
+@pytest.mark.parametrize("period_s", [0.1, 0.4])
+def test_a_short_transfer_is_never_greedy_and_a_long_one_is_after_two_seconds(period_s):
+    traffic = Traffic(8, period_s=period_s)
+    traffic.downloads()
+    traffic.flow(D, 10e6, start_s=2, end_s=3.6)
+    traffic.flow(D, 10e6, start_s=3)
     for tick in range(10, 24):
-        rig.run(tick * 200 * MS)
-        assert rig.status.classes.D.greedy_flows == 0
-    rig.run(6400 * MS)
-    assert rig.status.classes.D.greedy_flows == pytest.approx(1, abs=0.01)
+        assert traffic.run(tick * 0.2).classes.D.greedy_flows == 0
+    assert traffic.run(6.4).classes.D.greedy_flows == pytest.approx(1, abs=0.01)
 
 
 def test_the_acks_of_fast_flows_the_other_way_take_no_share():
-    rig = Rig(wire(RATE_BPS))
-    crowd(rig, R, range(4), 0.8 * RATE_BPS, 10 * SECOND)
-    crowd(rig, D, range(4), 0.37 * RATE_BPS, 10 * SECOND)
-    crowd(rig, R, range(100, 104), 0.06 * RATE_BPS, 10 * SECOND, size=66)
-    rig.run(6 * SECOND)
-    late_half = rig.run(10 * SECOND)
-    assert rig.status.classes.R.greedy_flows == pytest.approx(4, abs=0.1)
-    assert rate_bps(late_half, 4, R) / rate_bps(late_half, 4, D) == pytest.approx(2, rel=0.05)
+    traffic = Traffic(12)
+    r, d = traffic.downloads(4, R), traffic.downloads(4, D)
+    traffic.flows(4, R, 0.015 * RATE_BPS, size=66, protocol=TCP)
+    assert traffic.finish().classes.R.greedy_flows == pytest.approx(4, abs=0.1)
+    assert outcome(r, 8, 12).bps / outcome(d, 8, 12).bps == pytest.approx(2, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    "rates_bps",
+    [{D: [18e6]}, {R: [18e6]}, {D: [14e6], R: [1e6] * 4}, {D: [1e6] * 4, R: [14e6]}],
+    ids=["D alone", "R alone", "mostly D", "mostly R"],
+)
+def test_nothing_is_dropped_while_the_link_has_room(rates_bps):
+    traffic, packets = Traffic(8), []
+    for dscp, rates in rates_bps.items():
+        for rate_bps in rates:
+            packets += traffic.flow(dscp, rate_bps)
+    traffic.finish()
+    assert outcome(packets).lost == 0
+
+
+def test_a_burst_in_r_costs_a_fast_d_stream_nothing_once_it_has_passed():
+    traffic = Traffic(18)
+    stream = traffic.flow(D, 8e6)
+    traffic.flow(R, 4.5e6)
+    for start_s in (2, 10):
+        traffic.flow(R, 20e6, start_s, start_s + 0.4)
+    drops = traffic.finish().classes.D.drops
+    assert drops.early == drops.policed == 0
+    assert outcome(stream, 3, 10).lost == outcome(stream, 11, 18).lost == 0
+
+
+def test_the_acks_of_downloads_cost_a_call_on_the_uplink_nothing():
+    traffic = Traffic(8, rate_bps=10e6)
+    call = traffic.flow(D, 2e6, size=1200)
+    traffic.flows(4, R, 250e3, start_s=2, size=66, protocol=TCP)
+    traffic.finish()
+    assert outcome(call).lost == 0

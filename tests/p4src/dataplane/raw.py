@@ -6,11 +6,12 @@ from contextlib import closing, contextmanager
 from finsy.proto import p4r
 
 from rdctl.model import Forwarding
-from rdctl.pipeline import program
+from rdctl.pipeline import costs, program
 from rdctl.pipeline.constants import UNLIMITED
 from rdctl.pipeline.entries import action, key
 from rdctl.pipeline.forwarding import Forwarder
 from rdctl.pipeline.tables import Tables
+from rdctl.policies.base import Depths
 from rdctl.targets.endpoint import Endpoint
 from rdctl.targets.p4runtime import Connection
 from rdctl.targets.registry import TARGETS
@@ -31,30 +32,23 @@ def serve(port, deadline=UNLIMITED):
             base=(2 * port + number) << 12,
             mask=0xFFF,
             deadline=deadline,
+            target=UNLIMITED,
         )
         for number in (0, 1)
     }
 
 
-def all_heavy(port):
-    """Any flow is heavy from its second packet in a window."""
-    return {
-        key("rd_admission", port=port): action(
-            "rd_limit", heavy=0, police=UNLIMITED, burst=UNLIMITED
-        )
+def judge(port, share_by="flow", **rates_bps):
+    """The fast queue has room for anything, and a clock whose rate is not named never leads."""
+    rates = {
+        f"{name}_rate": costs.rate_log(rates_bps.get(name, 1e11), tick_s=1e-6)
+        for name in ("r_heavy", "tcp_heavy", "d_heavy", "r", "d", "fast")
     }
-
-
-def congest(port, threshold_bytes, depth_bytes):
-    """A virtual queue that never leaks, and a curve that does not depend on the random number."""
-    return {
-        key("rd_virtual_queues", port=port): action(
-            "rd_set_virtual_queue", link=port, tick_mask=0, leak=0, depth=depth_bytes, strict=1
-        ),
-        key("rd_curves", port=port, priority=1): action(
-            "rd_set_thresholds", wait_ticks=UNLIMITED, backlog_bytes=threshold_bytes
-        ),
-    }
+    depths = {f"{name}_depth": 1 << 24 for name in Depths._fields}
+    terms = action(
+        f"rd_share_by_{share_by}", judges=1, promotes=1, reserves=1, salt=port, **rates, **depths
+    )
+    return {**costs.length_entries(0), key("rd_shares", port=port): terms}
 
 
 class RawSwitch:
@@ -70,7 +64,10 @@ class RawSwitch:
         self.add(entries)
 
     def add(self, entries):
-        self._tables.want(object(), entries)
+        self.want(object(), entries)
+
+    def want(self, owner, entries):
+        self._tables.want(owner, entries)
         self._run(self._tables.flush())
 
     def write(self, updates):

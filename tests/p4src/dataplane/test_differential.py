@@ -8,7 +8,7 @@ import pytest
 from rdctl.loop.entries import class_entries
 from rdctl.pipeline.entries import action, key
 from rdctl.targets.base import Traits
-from tests.p4src.dataplane.raw import all_heavy, congest, serve
+from tests.p4src.dataplane.raw import judge, serve
 from tests.p4src.dataplane.shapes import NOT_IP, PACKETS, frames
 
 pytestmark = [pytest.mark.live, pytest.mark.bmv2]
@@ -30,33 +30,32 @@ def generate_frames(rng, dscps):
 
 
 def observe(switch, first_state, second_state, sent):
-    """Flows are made heavy first, so that what follows does not depend on the clock."""
     switch.reset(first_state)
-    switch.exchange([frame for frame in sent for _ in range(3)])
+    switch.exchange(sent)
     switch.add(second_state)
     received = switch.exchange(sent)
 
-    counters = {name: switch.counter(name) for name in ("rd_verdicts.cells", "rd_flows.ages.cells")}
-    # Grades and waits do depend on it, so they are added up for each queue.
-    for name, cells in (("rd_sent.cells", 4), ("rd_waits.cells", 64)):
-        counters[name] = totals = Counter()
-        for index, (packets, size) in switch.counter(name).items():
-            totals.update({(index // cells, "packets"): packets, (index // cells, "bytes"): size})
+    names = ("rd_verdicts.cells", "rd_sent.cells", "rd_flows.ages.cells")
+    counters = {name: switch.counter(name) for name in names}
+    # Waits depend on the clock, so they are added up for each queue.
+    counters["waits"] = totals = Counter()
+    for index, (packets, size) in switch.counter("rd_waits.cells").items():
+        totals.update({(index // 64, "packets"): packets, (index // 64, "bytes"): size})
     return received, counters
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_both_targets_agree(embedded, bmv2, seed):
+@pytest.mark.parametrize(("seed", "share_by"), list(enumerate(["flow", "source", "destination"])))
+def test_both_targets_agree(embedded, bmv2, seed, share_by):
+    """No flow is heavy, since that depends on the clock. test_marking.py has heavy flows."""
     rng = random.Random(seed)
     dscps = rng.sample(range(1, 64), 3)
     sent = list(generate_frames(rng, dscps))
     first = class_entries(dscps[:2] + rng.sample(range(1, 64), 9), Traits(d_queue_id=0))
-    first |= serve(3) | all_heavy(3) | rng.choice([{}, serve(2)])
-    first |= rng.choice([{}, {key("rd_admission", port=2): action("rd_one_queue")}])
-    second = congest(3, rng.randrange(2000), rng.randrange(6000, 12000))
-    second[key("rd_epoch")] = action("rd_set_epoch", epoch=0x8000 + rng.randrange(8))
+    first |= serve(3) | judge(3, share_by) | rng.choice([{}, serve(2)])
+    first |= rng.choice([{}, {key("rd_shares", port=2): action("rd_one_queue")}])
+    second = {key("rd_epoch"): action("rd_set_epoch", epoch=0x8000 + rng.randrange(8))}
 
     received, counters = observe(bmv2, first, second, sent)
     assert observe(embedded, first, second, sent) == (received, counters)
-    assert len(counters["rd_verdicts.cells"]) == 2, "both marks and drops were exercised"
+    assert {6, 7} <= {index // 4 for index in counters["rd_sent.cells"]}, "both classes were sent"
     assert min(map(len, received.values())) > 50

@@ -48,8 +48,9 @@ class Bench:
 
 @pytest.fixture(scope="module", params=TARGETS)
 def bench(request):
-    # The long d keeps a noisy machine from dropping frames.
-    link = {"rate": "1Gbit", "d": "500ms"}
+    # The long d keeps a noisy machine from dropping frames. Under rd, the ECN field would choose
+    # the class too, and a slow switch would mark ECT(1) frames.
+    link = {"rate": "1Gbit", "d": "500ms", "buffer": "1s", "policy": "rd-published"}
     with (
         one_switch(request.param, hosts=3, link=link, silent_hosts=True) as lab,
         closing(Taps(lab)) as taps,

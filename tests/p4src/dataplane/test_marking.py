@@ -1,42 +1,71 @@
-"""Marks and drops on each software target, with every heavy D packet due a signal."""
+"""Marks on each software target, with every D flow far enough ahead of its share to get one."""
+
+from functools import partial
+from itertools import count
 
 import pytest
-from scapy.layers.inet import IP
+from scapy.layers.inet import IP, UDP
 from scapy.layers.l2 import Ether
 
 from rdctl.loop.entries import class_entries
+from rdctl.pipeline.entries import action, key
+from rdctl.policies.rd.heavy import T_S
 from rdctl.targets.base import Traits
-from tests.p4src.dataplane.raw import all_heavy, congest, serve
-from tests.p4src.dataplane.shapes import ETHER, OPTIONS, udp, v4, v6
+from tests.p4src.dataplane.raw import judge, serve
+from tests.p4src.dataplane.shapes import ETHER, OPTIONS, v4, v6
+from tests.support.frames import CE, ECT0, NOT_ECT
+from tests.support.lab import eventually
 
 pytestmark = pytest.mark.live
 
 EVERY_DSCP_BUT_0 = class_entries(range(1, 64), Traits(d_queue_id=0))
 
 
-def congested(switch, warm_up):
-    switch.reset(EVERY_DSCP_BUT_0 | serve(3) | all_heavy(3) | congest(3, 0, 1 << 30))
-    switch.exchange([bytes(warm_up)] * 4)
-    return switch
+def frame(ip, tos, port=1):
+    header = ip(tos)
+    if header.version == 4 and header.options:
+        # The switch does not see the ports behind options.
+        header.src = f"10.1.{port >> 8 & 255}.{port & 255}"
+    return bytes(ETHER / header / UDP(sport=port) / bytes(100))
 
 
-@pytest.mark.parametrize("ip", [v4, lambda tos: v4(tos, options=OPTIONS), v6])
-def test_for_all_256_tos_values_only_ect_is_marked_and_nothing_else_changes(switch, ip):
-    sent = [bytes(ETHER / ip(tos) / udp()) for tos in range(256)]
-    in_r = sent[:4]
-    marked = [sent[tos | 3] for tos in range(4, 256) if tos & 3]
-    assert congested(switch, sent[6]).exchange(sent)["h3"] == in_r + marked
+def check_marks(switch, cases):
+    """A case is a maker of IP headers, the TOS that is sent, and the TOS after a signal.
+
+    Each is sent as a new flow of four packets. One of them is heavy and has a lead of 2.8 T, unless
+    the machine pauses between them, so the cases are repeated until each has shown its mark.
+    """
+    bits = 8 * len(frame(*cases[0][:2]))
+    limits = judge(3, d_heavy=bits / (0.7 * T_S), d=bits / (1.4 * T_S))
+    switch.reset(EVERY_DSCP_BUT_0 | serve(3) | limits)
+    ports, epochs, pending = count(1024), count(1), list(cases)
+
+    def all_seen():
+        flows = [(case, next(ports)) for case in pending]
+        sent = [frame(ip, tos, port) for (ip, tos, _), port in flows]
+        wanted = [frame(ip, tos, port) for (ip, _, tos), port in flows]
+        switch.want("lease", {key("rd_lease"): action("rd_renew", epoch=next(epochs))})
+        received = set(switch.exchange([own for own in sent for _ in range(4)])["h3"])
+        assert received <= {*sent, *wanted}
+        pending[:] = [c for c, own in zip(pending, wanted, strict=True) if own not in received]
+        return not pending
+
+    eventually(all_seen, timeout_s=60)
+
+
+@pytest.mark.parametrize("ip", [v4, partial(v4, options=OPTIONS), v6])
+def test_for_all_256_tos_values_only_ect_in_d_is_marked_and_nothing_else_changes(switch, ip):
+    def signalled(tos):
+        in_r = tos in (NOT_ECT, ECT0)
+        return tos if in_r or tos & CE == NOT_ECT else tos | CE
+
+    check_marks(switch, [(ip, tos, signalled(tos)) for tos in range(256)])
 
 
 def test_the_checksum_is_right_where_it_borrows(switch):
-    def frame(tos, identification):
-        return bytes(ETHER / v4(tos, id=identification) / udp())
-
-    sent, marked = [], []
+    cases = []
     for tos in (185, 186):
-        zero_at = Ether(frame(tos, 0))[IP].chksum
-        for identification in range(zero_at - 4, zero_at + 4):
-            sent.append(frame(tos, identification))
-            marked.append(frame(tos | 3, identification))
-    assert {0, 1, 2} <= {Ether(own)[IP].chksum for own in sent}
-    assert congested(switch, sent[0]).exchange(sent)["h3"] == marked
+        zero_at = Ether(frame(partial(v4, id=0), tos))[IP].chksum
+        cases += [(partial(v4, id=n), tos, tos | CE) for n in range(zero_at - 4, zero_at + 4)]
+    assert {0, 1, 2} <= {Ether(frame(ip, tos))[IP].chksum for ip, tos, _ in cases}
+    check_marks(switch, cases)

@@ -27,7 +27,7 @@ from tests.support.frames import DSCP_IN, DSCP_OUT, FAIRING, SEEN, THIS_PATH, sh
 pytestmark = pytest.mark.live
 
 IDLE_MCP_LINK = {
-    key("rd_admission", port=3): action("rd_one_queue"),
+    key("rd_shares", port=3): action("rd_one_queue"),
     **serve(3),
     **egress_entries(Link(3, 100e9), Traits()),
 }

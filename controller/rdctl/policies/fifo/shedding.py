@@ -6,8 +6,8 @@ dropping everything. So loss that is heavy and lasts is moved to ingress.
 
 from typing import NamedTuple
 
-from rdctl.model import CLASS_R, CLASSES, Link, PerClass
-from rdctl.pipeline.counters import Cell, Cells, verdict_cells
+from rdctl.model import CLASSES, Link, PerClass
+from rdctl.pipeline.counters import Cell, Cells
 from rdctl.pipeline.entries import Entries, action, key, random_threshold
 from rdctl.pipeline.reading import Counts
 from rdctl.policies.base import Decision, Load
@@ -58,7 +58,7 @@ class SheddingLink(LinkExtension):
             (number, "early_in_ingress"): Cell("rd_shed.cells", placement.queue(number))
             for number in CLASSES
         }
-        return {**verdict_cells(placement, CLASS_R, "marked", "early"), **shed}
+        return shed
 
     def advance(self, link: Link, load: PerClass[Load], new_packets: Counts) -> None:
         if self.site.traits.drops_take_link_time:

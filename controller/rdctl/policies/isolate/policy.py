@@ -1,16 +1,16 @@
 """Delay-based flows in D and loss-based flows in R, all at one rate, with no deadline.
 
 From Podlesny and Williamson, "Providing Fairness Between TCP NewReno and TCP Vegas with RD Network
-Services", but with the `rd` policy's shares and closed loop, so that short flows do not skew it.
+Services", but with max-min shares and a closed loop, so that short flows do not skew it.
 """
 
-import math
 from typing import NamedTuple
 
 from rdctl.model import Link, PerClass
-from rdctl.policies.base import Decision, FlowLimits, Load, Policy, QueueSettings
-from rdctl.policies.rd import shares
-from rdctl.policies.rd.trim import Trim, clamp, follow
+from rdctl.policies.base import Decision, Load, Policy, QueueSettings, Shares
+from rdctl.policies.isolate import shares
+from rdctl.policies.isolate.trim import Trim, follow
+from rdctl.policies.sizing import clamp, r_limit_bytes
 
 D_BUFFER_PART = 0.1
 LEAST_PART = 1 / 64
@@ -46,13 +46,13 @@ def decide(
 
     least = 2 * link.tagged_frame_bytes
     d_limit = max(int(D_BUFFER_PART * buffer_bytes), least)
-    r_limit = min(
-        max(buffer_bytes - d_limit, least), shares.r_limit_bytes(link, buffer_bytes, 1 - d_part)
-    )
+    r_limit = r_limit_bytes(link, buffer_bytes - d_limit, 1 - d_part)
+    heavy_bps = max(shares.HEAVY_SHARE * flow_bps, shares.LEAST_HEAVY_BPS / 2)
+    flow_rates = PerClass(flow_bps, flow_bps)
     decision = Decision(
         queues=PerClass(R=QueueSettings(1 - d_part, r_limit), D=QueueSettings(d_part, d_limit)),
         service_bps=PerClass(R=(1 - d_part) * link.rate_bps, D=d_part * link.rate_bps),
-        limits=FlowLimits(heavy_bps=shares.HEAVY_SHARE * flow_bps, police_bps=math.inf),
+        shares=Shares(PerClass(heavy_bps, heavy_bps), heavy_bps, flow_rates, flow_rates),
     )
     return decision, State(trim, PerClass(past_r, past_d))
 

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from rdctl.model import Link, PerClass
+from rdctl.model import PerClass
 from rdctl.policies.base import Load
 
 # What it takes a new flow to be graded and counted as greedy.
@@ -14,7 +14,6 @@ RANDOM_DEVIATIONS = 4
 LEAST_HEAVY_BPS = 100e3
 # A flow is heavy above this part of a greedy flow's share.
 HEAVY_SHARE = 0.05
-LEAST_R_FRAMES = 32
 
 
 Past = tuple[Load, ...]
@@ -74,8 +73,3 @@ def unit_rate_bps(rate_bps: float, k: float, demands: PerClass[Demand]) -> float
         (rate_bps - d.other_bps) / (greedy + r_others),
         rate_bps / (greedy + r_others + d_others),
     )
-
-
-def r_limit_bytes(link: Link, buffer_bytes: int, r_part: float) -> int:
-    """The whole buffer at a small share would hold R for seconds, too long for TCP to follow."""
-    return max(int(r_part * buffer_bytes), LEAST_R_FRAMES * link.frame_bytes)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from rdctl.model import PerClass
 from rdctl.policies.base import Load
+from rdctl.policies.sizing import clamp
 
 GAIN = 0.28
 RANGE = (0.6, 1.6)
@@ -39,7 +40,3 @@ def follow(last: Trim, k: float, load: PerClass[Load], newcomers: float, *, hold
     step = GAIN * clamp(shortfall, -LARGEST_SHORTFALL, LARGEST_SHORTFALL)
     repaid = clamp(REPAID_PART * shortfall, -MOST_REPAID, MOST_REPAID)
     return Trim(clamp(last.lasting + step, *RANGE), repaid, flows)
-
-
-def clamp(value: float, low: float, high: float) -> float:
-    return min(max(value, low), high)

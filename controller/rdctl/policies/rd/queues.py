@@ -1,0 +1,55 @@
+"""The two queues: the fast one is served first, and ingress keeps its backlog short."""
+
+from rdctl.model import Link, PerClass
+from rdctl.policies import equations, sizing
+from rdctl.policies.base import Depths, FastQueue, Load, QueueSettings
+from rdctl.policies.rd import share
+
+# The most that every target sends ahead of a guaranteed rate. Tofino 1 sets it.
+BURST_BYTES = 60 << 10
+# The backlog that each precedence may join: a part of the fast queue's limit, and some frames. The
+# backlog is reckoned at the queue's least rate, so the real one is shorter.
+DEPTHS = {
+    "ahead": (0.2, 0),
+    "unmarked": (0.6, 0),
+    "heavy": (0.7, 2),
+    "busy_host": (0.8, 2),
+    "light": (2.0, 4),
+}
+
+
+def settings(
+    link: Link, buffer_bytes: int, load: PerClass[Load], r_part: float, promotes: bool
+) -> tuple[PerClass[QueueSettings], FastQueue]:
+    """`r_part` is what R's heavy flows are due of the link."""
+    reserve = _r_reserve(link, load, r_part)
+    rate_bps = link.rate_bps * (1 - reserve)
+    # A late packet has used its turn, so a full queue must drain within d.
+    sure_bytes, most_bytes = (
+        equations.d_limit_bytes(bps, link.d_s - link.frame_time_s)
+        for bps in (rate_bps, link.rate_bps)
+    )
+    limit_bytes = min(sure_bytes + BURST_BYTES, most_bytes, buffer_bytes // 2)
+    depths_bytes = [part * limit_bytes + n * link.frame_bytes for part, n in DEPTHS.values()]
+    depths_s = Depths(*(size * 8 / rate_bps for size in depths_bytes))
+
+    # TCP sends in pairs, and starves if only one frame fits.
+    limit_bytes = max(limit_bytes, 2 * link.tagged_frame_bytes)
+    r_limit_bytes = sizing.r_limit_bytes(link, buffer_bytes - limit_bytes, _coarse(r_part))
+    queues = PerClass(
+        R=QueueSettings(0.9, r_limit_bytes),
+        D=QueueSettings(0.1, limit_bytes, rate_bps, int(max(depths_bytes))),
+    )
+    return queues, FastQueue(rate_bps, depths_s, promotes, reserves=reserve >= _coarse(r_part / 2))
+
+
+def _r_reserve(link: Link, load: PerClass[Load], r_part: float) -> float:
+    """The part of the link that the fast queue must leave: half R's share, if R's queue uses it."""
+    used = (load.R.sent_bps - load.R.light_bps + load.R.yielded_bps) / link.rate_bps
+    wanted = used if share.room(link, load) > 1 else share.STEP * used
+    return _coarse(min(r_part / 2, wanted))
+
+
+def _coarse(part: float) -> float:
+    """In steps, so that the queues are not set again for every ripple in the load."""
+    return max(round(part * 32), 1) / 32

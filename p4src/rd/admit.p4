@@ -1,0 +1,203 @@
+// Chooses a packet's queue, or drops it. The fast queue is served first, so a virtual clock at its
+// rate tells its backlog. A packet may join only a backlog as short as its precedence allows.
+#pragma once
+#include <rd_target.p4>
+#include "clock.p4"
+#include "judge.p4"
+
+// A host is busy once it leads 1/8 of the fast queue's rate by T / 32.
+#define RD_CALM RD_UNDER(RD_T / 32)
+RD_COST_CONTROL(RdFastCost, 3)
+
+control RdAdmit(
+    in rd_port_t port,
+    in bit<1> claims_d,
+    inout rd_terms_t terms,
+    in rd_judgement_t judgement,
+    in rd_units_t now,
+    in rd_stamp_t stamp,
+    inout rd_bridge_h bridge,
+    out rd_queue_id_t queue_id,
+    inout rd_drop_t drop)
+{
+    RdFastCost() costs;
+    @name(".rd_hosts_seen") RD_CELLS(rd_stamp_t, RD_HOSTS) last_seen;
+    @name(".rd_host_clocks") RdClocks(RD_HOSTS) host_clocks;
+    @name(".rd_arrivals") RD_CELLS(rd_units_t, 512) last_arrivals;
+    // The time at which the fast queue will be empty.
+    @name(".rd_backlogs") RD_CELLS(rd_units_t, 512) backlogs;
+    @name(".rd_refusals") RdCounter(512 << RD_REFUSAL_BITS) refusals;
+
+    rd_units_t cost = 0;
+    rd_units_t gap = 0;
+    rd_units_t growth = 0;  // of the backlog, since the link's last packet
+    rd_units_t host_lead = 0;
+    rd_units_t latest = 0;
+    bit<1> by_host = 0;
+    bit<1> stale = 0;
+    bit<1> excess = 0;
+    bit<1> refused = 0;
+
+    RD_UPDATE(find_gap, last_arrivals, rd_units_t, (rd_cell_t)port, rd_units_t, gap,
+        if (RD_AFTER(cell, now) < 0 || RD_AFTER(cell, now) >= RD_SKEW) {
+            result = now - cell;
+            cell = now;
+        })
+
+    @hidden
+    action find_growth() {
+        growth = cost |-| gap;
+    }
+
+    @hidden
+    action r_queue() {
+        latest = now;
+        cost = 0;
+    }
+
+    @hidden
+    action discard() {
+        r_queue();
+        excess = 1;
+    }
+
+#define RD_PRECEDENCE(name)               \
+    @hidden action name() {               \
+        bridge.fast = 1;                  \
+        latest = now + terms.depths.name; \
+    }
+
+    RD_PRECEDENCE(ahead)
+    RD_PRECEDENCE(unmarked)
+    RD_PRECEDENCE(heavy)
+    RD_PRECEDENCE(busy_host)
+    RD_PRECEDENCE(light)
+
+    // A stopped controller may have left rates so high that no flow is heavy. Marking must then
+    // gain nothing, so unmarked flows no longer yield. Nor do heavy ones, if R's queue has no reserve.
+    @hidden
+    table precedences {
+        key = {
+            bridge.one_queue               : ternary;
+            terms.judges                   : ternary;
+            bridge.unattended              : ternary;
+            bridge.class                   : ternary;
+            terms.promotes                 : ternary;
+            terms.reserves                 : ternary;
+            judgement.heavy                : ternary;
+            judgement.owns                 : ternary;
+            RD_STEPS(judgement.lead)       : ternary @name("lead");
+            RD_STEPS(judgement.heavy_lead) : ternary @name("heavy_lead");
+            host_lead                      : ternary;
+        }
+        actions = { r_queue; discard; ahead; unmarked; heavy; busy_host; light; }
+        const entries = {
+            (1, _, _, _,          _, _, _, _, _,          _, _) : r_queue();
+            (_, 1, 0, _,          _, _, 1, _, RD_FULL,    _, _) : discard();
+            (_, _, 0, RD_CLASS_R, 1, _, 0, _, _,          _, _) : unmarked();
+            (_, _, 1, RD_CLASS_R, 1, _, 0, _, _,          _, _) : light();
+            (_, 1, 1, RD_CLASS_R, _, 0, _, _, _,          _, _) : light();
+            (_, _, _, RD_CLASS_R, _, _, _, _, _,          _, _) : r_queue();
+            (_, _, _, _,          _, _, 1, 1, RD_UNDER_T, _, _) : heavy();
+            (_, _, _, _,          _, _, 1, 1, _,          _, _) : ahead();
+            (_, _, _, _,          _, _, _, _, _,          0, RD_CALM) : light();
+            (_, _, _, _,          _, _, _, _, _,          0, _) : busy_host();
+        }
+        const default_action = heavy();
+    }
+
+    RD_UPDATE(restart, backlogs, rd_units_t, (rd_cell_t)port, bit<1>, refused,
+        cell = latest;)
+
+    RD_UPDATE(join, backlogs, rd_units_t, (rd_cell_t)port, bit<1>, refused,
+        if (RD_AFTER(cell, latest) < 0) {
+            cell = latest;
+        } else {
+            cell = cell + cost;
+        })
+
+    RD_UPDATE(join_if_short, backlogs, rd_units_t, (rd_cell_t)port, bit<1>, refused,
+        if (RD_AFTER(cell, latest) > 0) {
+            result = 1;
+        } else {
+            cell = cell + cost;
+        })
+
+    @hidden
+    action rest() {}
+
+    @hidden
+    table steps {
+        key = {
+            terms.judges : ternary;
+            gap[31:30]   : ternary @name("gap");
+            bridge.fast  : ternary;
+            growth       : ternary;
+        }
+        actions = { rest; join; join_if_short; restart; }
+        const entries = {
+            (0, _, _, _) : rest();
+            (_, 0, 0, _) : join();
+            (_, 0, _, 0) : join();
+            (_, 0, _, _) : join_if_short();
+            (_, _, _, _) : restart();
+        }
+        const default_action = rest();
+    }
+
+    @name(".rd_fast_queue")
+    action fast_queue(rd_queue_id_t queue) {
+        queue_id = queue;
+    }
+
+    @name(".rd_queue_ids")
+    table queue_ids {
+        key = { bridge.fast : exact @name("fast"); }
+        actions = { fast_queue; }
+        const default_action = fast_queue(0);
+        size = 2;
+    }
+
+#define RD_HOST (rd_cell_t)terms.host_cell[RD_HOST_BITS - 1:0]
+    RD_SEE(see, last_seen, RD_HOST, stamp, stale)
+
+    @hidden
+    action see_host() {
+        see();
+        by_host = 1;
+    }
+
+    apply {
+        if (RD_WORTH_RUNNING(terms.judges == 1)) {
+            rd_units_t host_cost;
+            find_gap();
+            costs.apply(terms.fast_log, cost, host_cost);
+            find_growth();
+
+            if (terms.judges == 1 && claims_d == 1) {
+                see_host();
+            }
+            host_clocks.apply(by_host, RD_HOST, now, host_cost, stale, by_host, by_host, host_lead);
+            RD_FLOOR(host_lead)
+
+            // The register cannot take a cost, the time and a depth. But a packet that does not
+            // make the backlog grow needs no depth, and one that does finds the clock running.
+            // The first kind leaves a backlog of at least its own cost, and forgives a shorter one.
+            if (growth == 0) {
+                terms.depths = { cost, cost, cost, cost, cost };
+            }
+        }
+        precedences.apply();
+        steps.apply();
+        queue_ids.apply();
+
+        if (excess == 1 || refused == 1 && bridge.class == RD_CLASS_D) {
+            drop = 1;
+            refusals.apply((rd_index_t)(port ++ bridge.class ++ refused));
+        } else if (refused == 1 || terms.judges == 1 && judgement.heavy == 0 && bridge.fast == 0) {
+            bridge.grade = RD_YIELDED;
+            bridge.fast = 0;
+            queue_id = 0;
+        }
+    }
+}

@@ -1,0 +1,100 @@
+"""Under `rd`, marking never hurts a flow that sends less than a greedy R flow."""
+
+import pytest
+
+from tests.controller.policies.traffic import Traffic, cell_of, flow_in_cell, outcome
+from tests.support.frames import D, R
+
+AF41, NQB = 34, 45
+# Beside four R downloads and two in D, this is above D's share and below R's.
+STREAM_BPS = 2.6e6
+TUNNEL = {"source": 900, "port": 4500}
+
+
+def busy(end_s=8, **settings):
+    traffic = Traffic(end_s, **settings)
+    return traffic, traffic.downloads(4, R), traffic.flows(2, D, 6e6)
+
+
+@pytest.mark.parametrize(
+    ("size", "period_s"), [(64, 0.4), (220, 0.4), (1514, 0.4), (1514, 0.1), (1514, 2)]
+)
+def test_a_stream_between_ds_share_and_rs_rate_loses_nothing(size, period_s):
+    start_s = max(4, 5 * period_s)
+    traffic, r, d = busy(start_s + 6, period_s=period_s)
+    stream = traffic.flow(D, STREAM_BPS, start_s, size=size)
+    traffic.finish()
+    r_bps, d_bps = (outcome(own, start_s + 2, start_s + 6).bps for own in (r, d))
+    assert d_bps / 2 < STREAM_BPS < r_bps / 4
+    assert outcome(stream).lost == 0
+
+
+@pytest.mark.parametrize("size", [72, 220, 1200])
+def test_calls_of_any_packet_size_lose_nothing_as_downloads_begin(size):
+    traffic = Traffic(6)
+    calls = traffic.calls(10, size=size)
+    traffic.downloads(8, R, start_s=1)
+    traffic.flows(4, D, 4e6, start_s=1)
+    traffic.finish()
+    assert outcome(calls).lost == 0
+
+
+@pytest.mark.parametrize(
+    ("rate_bps", "floods", "downloads", "from_s"),
+    [(20e6, 3, 4, 0), (2e6, 1, 4, 2.05), (20e6, 1, 0, 0)],
+)
+def test_calls_lose_nothing_beside_unresponsive_flows(rate_bps, floods, downloads, from_s):
+    """At 2 Mbit/s two frames outlast d, and a flood's first frames look like any other flow's."""
+    traffic = Traffic(8, rate_bps)
+    calls = traffic.calls(4, size=114)
+    if downloads:
+        traffic.downloads(downloads)
+    flood = traffic.flows(floods, D, 1.5 * rate_bps / floods, start_s=2)
+    traffic.finish()
+    assert outcome(flood).lost > 0
+    assert outcome(calls, from_s).lost == 0
+    assert outcome(calls).waits_s[-1] <= 0.01
+
+
+@pytest.mark.parametrize("dscp", [R, AF41, NQB])
+@pytest.mark.parametrize(("rate_bps", "size"), [(88e3, 220), (2e6, 1200)], ids=["voice", "video"])
+def test_a_call_does_not_pay_for_a_heavy_flow_in_its_tunnel(dscp, rate_bps, size):
+    traffic, _, _ = busy()
+    heavy = traffic.flow(dscp, 12e6, **TUNNEL)
+    call = traffic.flow(D, rate_bps, start_s=3, size=size, **TUNNEL)
+    traffic.finish()
+    assert outcome(heavy).lost > 0
+    assert outcome(call).lost == 0
+
+
+@pytest.mark.parametrize("dscp", [R, D])
+@pytest.mark.parametrize(("rate_bps", "size"), [(88e3, 220), (2e6, 1200)], ids=["voice", "video"])
+def test_a_call_does_not_pay_for_a_heavy_flow_in_its_cell(dscp, rate_bps, size):
+    traffic, _, _ = busy()
+    heavy = traffic.flow(dscp, 12e6, **TUNNEL)
+    call = traffic.flow(D, rate_bps, start_s=3, size=size, **flow_in_cell(cell_of(**TUNNEL)))
+    traffic.finish()
+    assert outcome(heavy).lost > 0
+    assert outcome(call).lost == 0
+
+
+def test_an_unmarked_call_does_follow_a_download_in_its_cell_into_rs_queue():
+    """This also shows that the flows of the last test collide."""
+    traffic, _, _ = busy()
+    traffic.flow(R, 12e6, **TUNNEL)
+    colliding = traffic.calls(1, R, start_s=4, **flow_in_cell(cell_of(**TUNNEL)))
+    other = traffic.calls(1, R, start_s=4)
+    traffic.finish()
+    assert outcome(other).waits_s[-1] < 0.01 < outcome(colliding).waits_s[0]
+
+
+@pytest.mark.parametrize("rate_bps", [0.5e6, 1.5e6, STREAM_BPS])
+def test_a_stream_that_was_caught_once_is_released(rate_bps):
+    traffic, _, _ = busy(16)
+    burst = traffic.flow(D, 10e6, 2, 4, **TUNNEL)
+    stream = traffic.flow(D, rate_bps, start_s=4, **TUNNEL)
+    status = traffic.finish()
+    assert outcome(burst).lost > 0
+    assert outcome(stream, 10, 16).lost == 0
+    # Under its share it may stay heavy, which costs it nothing.
+    assert rate_bps < status.classes.D.share_bps or round(status.classes.D.greedy_flows) == 2
