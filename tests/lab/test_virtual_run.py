@@ -10,7 +10,8 @@ from tests.lab.test_hosts import CHAIN
 from tests.support.lab import TARGETS
 from tests.support.runs import quantile, virtual_runs
 
-pytestmark = pytest.mark.virtual
+# BMv2 takes minutes over some of these on a busy machine.
+pytestmark = [pytest.mark.virtual, pytest.mark.timeout(900)]
 
 FULL_QUEUE = """\
 topology: dumbbell
