@@ -142,7 +142,8 @@ def test_each_peer_fills_the_link_and_keeps_a_call_ahead_of_the_downloads(tmp_pa
     for metrics in peers:
         assert 0.85 < metrics["utilisation"] < 1.005
         assert metrics["voice.loss"] == 0
-        assert metrics["voice.wait_p99"] < 0.003
+        # FQ-CoDel may send a frame of each download first, besides the one that is on the link.
+        assert metrics["voice.wait_p99"] < 3 * 1514 * 8 / 10e6
         assert metrics["bulk.wait_p50"] < 0.025
 
 
