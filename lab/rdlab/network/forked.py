@@ -81,7 +81,8 @@ def _run(arguments: Sequence[str], namespace: str, stdin: int, log: int) -> NoRe
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
         for source, standard in ((stdin, 0), (log, 1), (log, 2)):
             os.dup2(source, standard)
-        os.closerange(3, os.sysconf("SC_OPEN_MAX"))
+        # Some builds of Python close every number in turn, and a guest allows a million.
+        os.closerange(3, max(map(int, os.listdir("/proc/self/fd"))) + 1)
         sys.argv = [*arguments]
         with netns.inside(namespace):
             runpy.run_module(arguments[0], run_name="__main__")
