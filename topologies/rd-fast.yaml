@@ -33,6 +33,8 @@ cases:
   crowded:
     description: 9,000 heavy flows, with which the calls may share their cells
     rate: 3Gbit
+    duration: 11s
+    warmup: 8s
     traffic:
       r: {count: 0}
       d: {count: 0}

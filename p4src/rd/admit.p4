@@ -12,6 +12,7 @@ RD_COST_CONTROL(RdFastCost, 3)
 control RdAdmit(
     in rd_port_t port,
     in bit<1> claims_d,
+    in bit<2> ecn,
     inout rd_terms_t terms,
     in rd_judgement_t judgement,
     in rd_units_t now,
@@ -73,8 +74,10 @@ control RdAdmit(
     RD_PRECEDENCE(busy_host)
     RD_PRECEDENCE(light)
 
+    // Excess is discarded, unless it can be marked and its flow is not outrunning R's.
+    //
     // A stopped controller may have left rates so high that no flow is heavy. Marking must then
-    // gain nothing, so unmarked flows no longer yield. Nor do heavy ones, if R's queue has no reserve.
+    // gain nothing, so unmarked flows no longer yield. Nor do heavy ones, if R has no reserve.
     @hidden
     table precedences {
         key = {
@@ -88,20 +91,23 @@ control RdAdmit(
             judgement.owns                 : ternary;
             RD_STEPS(judgement.lead)       : ternary @name("lead");
             RD_STEPS(judgement.heavy_lead) : ternary @name("heavy_lead");
+            ecn                            : ternary;
             host_lead                      : ternary;
         }
         actions = { r_queue; discard; ahead; unmarked; heavy; busy_host; light; }
         const entries = {
-            (1, _, _, _,          _, _, _, _, _,          _, _) : r_queue();
-            (_, 1, 0, _,          _, _, 1, _, RD_FULL,    _, _) : discard();
-            (_, _, 0, RD_CLASS_R, 1, _, 0, _, _,          _, _) : unmarked();
-            (_, _, 1, RD_CLASS_R, 1, _, 0, _, _,          _, _) : light();
-            (_, 1, 1, RD_CLASS_R, _, 0, _, _, _,          _, _) : light();
-            (_, _, _, RD_CLASS_R, _, _, _, _, _,          _, _) : r_queue();
-            (_, _, _, _,          _, _, 1, 1, RD_UNDER_T, _, _) : heavy();
-            (_, _, _, _,          _, _, 1, 1, _,          _, _) : ahead();
-            (_, _, _, _,          _, _, _, _, _,          0, RD_CALM) : light();
-            (_, _, _, _,          _, _, _, _, _,          0, _) : busy_host();
+            (1, _, _, _,          _, _, _, _, _,          _,          _, _) : r_queue();
+            (_, 1, 0, _,          _, _, 1, _, RD_FULL,    _,          0, _) : discard();
+            (_, _, _, RD_CLASS_D, _, _, 1, 1, RD_FULL,    RD_UNDER_T, _, _) : ahead();
+            (_, 1, 0, _,          _, _, 1, _, RD_FULL,    _,          _, _) : discard();
+            (_, _, 0, RD_CLASS_R, 1, _, 0, _, _,          _,          _, _) : unmarked();
+            (_, _, 1, RD_CLASS_R, 1, _, 0, _, _,          _,          _, _) : light();
+            (_, 1, 1, RD_CLASS_R, _, 0, _, _, _,          _,          _, _) : light();
+            (_, _, _, RD_CLASS_R, _, _, _, _, _,          _,          _, _) : r_queue();
+            (_, _, _, _,          _, _, 1, 1, RD_UNDER_T, _,          _, _) : heavy();
+            (_, _, _, _,          _, _, 1, 1, _,          _,          _, _) : ahead();
+            (_, _, _, _,          _, _, _, _, _,          0,          _, RD_CALM) : light();
+            (_, _, _, _,          _, _, _, _, _,          0,          _, _) : busy_host();
         }
         const default_action = heavy();
     }
@@ -192,8 +198,8 @@ control RdAdmit(
         queue_ids.apply();
 
         if (excess == 1 || refused == 1 && bridge.class == RD_CLASS_D) {
-            drop = 1;
             refusals.apply((rd_index_t)(port ++ bridge.class ++ refused));
+            drop = 1;
         } else if (refused == 1 || terms.judges == 1 && judgement.heavy == 0 && bridge.fast == 0) {
             bridge.grade = RD_YIELDED;
             bridge.fast = 0;

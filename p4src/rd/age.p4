@@ -2,23 +2,10 @@
 #pragma once
 #include <rd_target.p4>
 
-// Gives the age of a cell's stamp, which is zero if the event `happens` now.
-control RdAges(in rd_cell_t index, in bool happens, in rd_stamp_t stamp, out rd_stamp_t age)(
-    bit<32> size)
-{
-    RD_CELLS(rd_stamp_t, size) cells;
-
-    RD_UPDATE(renew, cells, rd_stamp_t, index, rd_stamp_t, age,
-        cell = stamp;)
-
-    RD_UPDATE(read, cells, rd_stamp_t, index, rd_stamp_t, age,
+// Declares two actions: `renew` for when the event happens, and `read` for the age of its stamp.
+// Choose between them in one table, since Tofino's compiler may put two in different stages.
+#define RD_AGES(cells, index, stamp, age)                       \
+    RD_UPDATE(renew, cells, rd_stamp_t, index, rd_stamp_t, age, \
+        cell = stamp;)                                          \
+    RD_UPDATE(read, cells, rd_stamp_t, index, rd_stamp_t, age,  \
         result = stamp - cell;)
-
-    apply {
-        if (happens) {
-            renew();
-        } else {
-            read();
-        }
-    }
-}

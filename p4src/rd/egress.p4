@@ -41,6 +41,7 @@ control RdEgress(
     rd_cell_t slot;
     rd_time_t departed;
     rd_stamp_t stamp;
+    rd_stamp_t heavy_age = 0;
 #if RD_LENGTH_BITS == 16
     rd_length_t length;
 #endif
@@ -112,7 +113,7 @@ control RdEgress(
             rd_time_t wait = departed - bridge.arrived;
 
             rd_grade_t grade;
-            grader.apply(bridge, RD_LENGTH, stamp, grade);
+            grader.apply(bridge, RD_LENGTH, stamp, heavy_age, grade);
 
             flows.apply(true, queue_index, slot, current_epoch);
             heavy_flows.apply(bridge.grade == RD_YOUNG, queue_index[14:0] ++ grade[1:1],
@@ -120,8 +121,8 @@ control RdEgress(
 
             bit<1> signalled;
             signaller.apply(bridge, packet.ecn, departed, signalled);
-            decide.apply(packet, bridge, stamp, wait, deadline_ticks, target_ticks, signalled,
-                         verdict);
+            decide.apply(packet, bridge, heavy_age, stamp, wait, deadline_ticks, target_ticks,
+                         signalled, verdict);
 #ifdef RD_EXTENSION
             RD_EXTENSION.apply(packet, bridge, queue_index, departed, wait, headers, verdict);
 #endif

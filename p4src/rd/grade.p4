@@ -17,11 +17,26 @@ typedef bit<RD_LENGTH_BITS> rd_length_t;
 #define RD_SMALL 0 &&& ~(rd_length_t)127
 
 control RdGrade(
-    in rd_bridge_h bridge, in rd_length_t length, in rd_stamp_t stamp, out rd_grade_t grade)
+    in rd_bridge_h bridge,
+    in rd_length_t length,
+    in rd_stamp_t stamp,
+    inout rd_stamp_t age,
+    out rd_grade_t grade)
 {
-    @name(".rd_heavy_since") RdAges(1 << RD_FLOW_HASH_BITS) heavy_since;
+    @name(".rd_heavy_since") RD_CELLS(rd_stamp_t, 1 << RD_FLOW_HASH_BITS) heavy_since;
 
-    rd_stamp_t age;
+    RD_AGES(heavy_since, RD_FLOW_CELL(bridge, RD_FLOW_HASH_BITS), stamp, age)
+
+    @hidden
+    table timer {
+        key = { bridge.rising : ternary; }
+        actions = { renew; read; @defaultonly NoAction; }
+        const entries = {
+            1 : renew();
+            _ : read();
+        }
+        const default_action = NoAction();
+    }
 
     @hidden
     action stay() {
@@ -51,7 +66,7 @@ control RdGrade(
     }
 
     apply {
-        heavy_since.apply(RD_FLOW_CELL(bridge, RD_FLOW_HASH_BITS), bridge.rising == 1, stamp, age);
+        timer.apply();
         promotion.apply();
     }
 }

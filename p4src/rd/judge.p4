@@ -35,8 +35,9 @@ control RdJudge(
     inout rd_judgement_t judgement)
 {
     RdHeavyCost() r_heavy_costs;
-    RdHeavyCost() tcp_heavy_costs;
     RdHeavyCost() d_heavy_costs;
+    RdHeavyCost() r_tcp_costs;
+    RdHeavyCost() d_tcp_costs;
     RdRCost() r_costs;
     RdDCost() d_costs;
     @name(".rd_flows_seen") RD_CELLS(rd_stamp_t, RD_FLOWS) last_seen;
@@ -103,8 +104,9 @@ control RdJudge(
     // A flow outruns its first clock by a lead of 2 T in R and T in D. One step is enough for a TCP
     // flow that is far past D's share, since its window may take seconds to grow further.
     //
-    // It is light again once it has been slow for 8 T. So is one that stays near the full lead for
-    // as long without outrunning again: it is a stream that fits, and takes no notice of loss.
+    // It is light again once it has been slow for 8 T. A flow that is not TCP may be a stream that
+    // fits. It is also light after 8 T near the full lead, where it takes no notice of loss, or in
+    // R after 8 T with no lead on its first clock.
     @hidden
     table rules {
         key = {
@@ -125,9 +127,12 @@ control RdJudge(
             (_, _, _, _, _, _,               16 &&& 0x50, _)              : hold();
             (_, _, _, _, _, _,               RD_FULL,     _)              : hold();
             (_, _, _, _, 1, _,               8 &&& 0x48,  _)              : hold();
-            (_, _, _, _, _, _,               0,           RD_FULL)        : run_down();
-            (_, _, _, _, _, _,               RD_BEHIND,   RD_FULL)        : run_down();
+            (_, _, _, _, _, RD_PROTOCOL_TCP, 0,           _)              : extend();
+            (_, _, _, _, _, RD_PROTOCOL_TCP, RD_BEHIND,   _)              : extend();
             (_, _, _, _, 1, RD_PROTOCOL_TCP, _,           RD_FULL)        : hold();
+            (_, _, _, _, _, RD_PROTOCOL_TCP, _,           _)              : extend();
+            (_, _, _, _, 0, _,               0,           _)              : run_down();
+            (_, _, _, _, 0, _,               RD_BEHIND,   _)              : run_down();
             (_, _, _, _, _, _,               _,           RD_FULL)        : run_down();
             (_, _, _, _, _, _,               _,           RD_NEARLY_FULL) : run_down();
             (_, _, _, _, _, _,               _,           _)              : extend();
@@ -141,12 +146,16 @@ control RdJudge(
         rd_units_t unused;
         if (claims_d == 1) {
             locate_d();
-            d_heavy_costs.apply(terms.d_heavy_log, heavy_cost, unused);
+            if (packet.key.protocol == RD_PROTOCOL_TCP) {
+                d_tcp_costs.apply(terms.d_tcp_log, heavy_cost, unused);
+            } else {
+                d_heavy_costs.apply(terms.d_heavy_log, heavy_cost, unused);
+            }
             d_costs.apply(terms.d_log, cost, slow_cost);
         } else {
             locate_r();
             if (packet.key.protocol == RD_PROTOCOL_TCP) {
-                tcp_heavy_costs.apply(terms.tcp_heavy_log, heavy_cost, unused);
+                r_tcp_costs.apply(terms.r_tcp_log, heavy_cost, unused);
             } else {
                 r_heavy_costs.apply(terms.r_heavy_log, heavy_cost, unused);
             }

@@ -22,8 +22,9 @@ struct rd_terms_t {
     bit<16>     cell;           // the same, but different on each link
     bit<16>     host_cell;
     rd_log_t    r_heavy_log;    // the packet's cost at the rates that make a flow heavy
-    rd_log_t    tcp_heavy_log;  // (in class R)
     rd_log_t    d_heavy_log;
+    rd_log_t    r_tcp_log;      // at those that make a TCP flow heavy
+    rd_log_t    d_tcp_log;
     rd_log_t    r_log;          // at the limits of heavy flows
     rd_log_t    d_log;
     rd_log_t    fast_log;       // and at the rate of the fast queue
@@ -32,7 +33,7 @@ struct rd_terms_t {
 
 #define RD_TERMS                                                                            \
     bit<1> judges, bit<1> promotes, bit<1> reserves, bit<16> salt,                          \
-    rd_log_t r_heavy_rate, rd_log_t tcp_heavy_rate, rd_log_t d_heavy_rate,                  \
+    rd_log_t r_heavy_rate, rd_log_t d_heavy_rate, rd_log_t r_tcp_rate, rd_log_t d_tcp_rate, \
     rd_log_t r_rate, rd_log_t d_rate, rd_log_t fast_rate,                                   \
     rd_units_t ahead_depth, rd_units_t unmarked_depth, rd_units_t heavy_depth,              \
     rd_units_t busy_host_depth, rd_units_t light_depth
@@ -45,8 +46,9 @@ struct rd_terms_t {
     terms.cell = sharer_hash[15:0] ^ salt;                                                  \
     terms.host_cell = host_hash ^ salt;                                                     \
     terms.r_heavy_log = log_length + r_heavy_rate;                                          \
-    terms.tcp_heavy_log = log_length + tcp_heavy_rate;                                      \
     terms.d_heavy_log = log_length + d_heavy_rate;                                          \
+    terms.r_tcp_log = log_length + r_tcp_rate;                                              \
+    terms.d_tcp_log = log_length + d_tcp_rate;                                              \
     terms.r_log = log_length + r_rate;                                                      \
     terms.d_log = log_length + d_rate;                                                      \
     terms.fast_log = log_length + fast_rate;                                                \

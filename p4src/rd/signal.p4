@@ -3,17 +3,20 @@
 //
 // The interval is measured on the switch's clock plus 16 times the lead. So signals come sooner
 // while the lead grows, and stop as soon as the flow has slowed below its share: a TCP flow gets
-// one for each turn of its sawtooth, however large its window is.
+// one for each turn of its sawtooth, however large its window is. An L4S flow needs a steady stream
+// of marks instead, so its lead counts only twice.
 #pragma once
 #include <rd_target.p4>
 #include "grade.p4"
 
-control RdSignal(in rd_bridge_h bridge, in bit<2> ecn, in rd_time_t departed, out bit<1> signalled) {
+control RdSignal(in rd_bridge_h bridge, in bit<2> ecn, in rd_time_t departed, out bit<1> signalled)
+{
     RdRandom() generator;
     @name(".rd_signal_times") RD_CELLS(rd_time_t, 1 << RD_SIGNAL_BITS) last_signals;
 
     bit<RD_RANDOM_BITS> random_number;
     rd_time_t weighted_lead;
+    rd_time_t l4s_lead;
     rd_time_t time;
     rd_time_t before = 0;
     bit<1> ahead = 0;
@@ -29,11 +32,18 @@ control RdSignal(in rd_bridge_h bridge, in bit<2> ecn, in rd_time_t departed, ou
     @hidden
     action weigh() {
         weighted_lead = bridge.lead >> (RD_UNIT_BITS - 4);
+        l4s_lead = bridge.lead >> (RD_UNIT_BITS - 1);
     }
 
+    @hidden action read_time() { time = departed + weighted_lead; }
+    @hidden action read_l4s_time() { time = departed + l4s_lead; }
+
     @hidden
-    action read_time() {
-        time = departed + weighted_lead;
+    table times {
+        key = { ecn : ternary; }
+        actions = { read_time; read_l4s_time; }
+        const entries = { 1 : read_l4s_time(); }
+        const default_action = read_time();
     }
 
     // Tofino can add an action's parameter, but not subtract it.
@@ -64,7 +74,7 @@ control RdSignal(in rd_bridge_h bridge, in bit<2> ecn, in rd_time_t departed, ou
         signalled = 0;
         generator.apply(random_number);
         weigh();
-        read_time();
+        times.apply();
         intervals.apply();
         // At most a quarter of a flow's packets are dropped as signals.
         if (ahead == 1 && (ecn != 0 || random_number[1:0] == 0)) {

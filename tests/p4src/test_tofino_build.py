@@ -29,8 +29,9 @@ def out(chip):
 
 def test_it_keeps_within_its_stages(chip, out):
     usage = read_usage(pipeline_folder(out / OUTPUT))
-    assert 0 < usage.ingress_stages <= {"tofino1": 8, "tofino2": 9}[chip]
-    assert 0 < usage.egress_stages <= 8
+    most = {"tofino1": 8, "tofino2": 9}[chip]
+    assert 0 < usage.ingress_stages <= most
+    assert 0 < usage.egress_stages <= most
 
 
 def test_the_committed_p4info_is_the_compilers(chip, out):

@@ -15,9 +15,6 @@ _HEADINGS = (
 )
 _SHARE_COLUMN = _HEADINGS.index("SHARE")
 _LEFT_ALIGNED = 2
-# Most links run rd with these, which would take a line for each. They are repeated here because
-# `rdctl show` has no time to import the policies.
-_RD_DEFAULTS = {"share_by": "flow", "promote": True}
 
 
 def render(report: dict[str, Any]) -> str:
@@ -95,16 +92,14 @@ def _notes(links: list[dict[str, Any]]) -> Iterator[str]:
     """What a policy has to show of its own."""
     for link in links:
         own = link.get(link["policy"], {})
-        if link["policy"] == "rd":
-            own = {"share_by": link.get("share_by", "flow")} | own
+        if (share_by := link.get("share_by", "flow")) != "flow":
+            own = {"share_by": share_by} | own
         if note := _note(link["switch"], link["port"], link["policy"], own):
             yield note
 
 
 def _note(switch: str, port: int, policy: str, own: dict[str, Any]) -> str:
     """A line, or "" if there is nothing to say."""
-    if policy == "rd":
-        own = {key: value for key, value in own.items() if (key, value) not in _RD_DEFAULTS.items()}
     return f"{switch}:{port} {policy}: {format_block(own)}" if own else ""
 
 

@@ -102,11 +102,9 @@ class LinkCounts:
         self.packets, self._bytes, self._read_at_s = packets, counted_bytes, now_s
 
     def _load(self, number: int, bps: Mapping[Hashable, float], span_s: float) -> Load:
-        opening_bytes = sum(
-            max(self._opening_bytes[name] - self._opening_before[name], 0)
-            for name in ((0, number), (1, number))
-            if name in self._opening_before
-        )
+        before = self._opening_before
+        opened = growth({name: self._opening_bytes[name] for name in before}, before)
+        opening_bytes = sum(opened.get((parity, number), 0) for parity in (0, 1))
         return Load(
             flows=self.flows(number),
             greedy_flows=self._windows["greedy_flows", number].latest(),

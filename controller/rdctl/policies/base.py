@@ -84,12 +84,12 @@ class Shares(NamedTuple):
 
     heavy_bps: PerClass[float]
     """A flow that outruns this is heavy."""
-    tcp_heavy_bps: float
-    """The same for a TCP flow in R."""
+    tcp_heavy_bps: PerClass[float]
+    """The same for a TCP flow."""
     due_bps: PerClass[float]
     """What a greedy flow is to get. It is only reported."""
     limit_bps: PerClass[float]
-    """What a heavy flow is held to. It is light again once it sends under 1/32 of this."""
+    """What a heavy flow is held to. It is light again under 1/32 of R's, or half of D's."""
     fast_queue: FastQueue | None = None
     """Without it, flows are graded but not held to their limits."""
 

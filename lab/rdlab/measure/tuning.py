@@ -55,7 +55,7 @@ def _rings(timeline: Timeline, latency_s: float) -> dict[str, int]:
 
     A small ring stays in the processor's cache, but TCP can send its whole window in zero virtual
     time. So a ring has room for a window wherever TCP reaches it without passing a rate-limited
-    link.
+    link. The other way, all of a group's delayed ACKs may fall due at one instant.
     """
     topology = timeline.topology
     steady = SPARE_FRAMES + 2 * timeline.packets_per_s * latency_s
@@ -69,4 +69,5 @@ def _rings(timeline: Timeline, latency_s: float) -> dict[str, int]:
                 rings[hop.name] = (
                     max(rings[hop.name], steady + window) + INITIAL_WINDOW * group.count
                 )
+            rings[topology.hops[hops[-1].receiver][hops[-1].sender].name] += 2 * group.count
     return {name: min(int(frames), MAX_RING_FRAMES) for name, frames in rings.items()}

@@ -15,6 +15,7 @@ import sys
 import time
 import traceback
 from collections.abc import Sequence
+from pathlib import Path
 from typing import IO, NoReturn
 
 from rdlab.network import netns
@@ -82,7 +83,7 @@ def _run(arguments: Sequence[str], namespace: str, stdin: int, log: int) -> NoRe
         for source, standard in ((stdin, 0), (log, 1), (log, 2)):
             os.dup2(source, standard)
         # Some builds of Python close every number in turn, and a guest allows a million.
-        os.closerange(3, max(map(int, os.listdir("/proc/self/fd"))) + 1)
+        os.closerange(3, max(int(fd.name) for fd in Path("/proc/self/fd").iterdir()) + 1)
         sys.argv = [*arguments]
         with netns.inside(namespace):
             runpy.run_module(arguments[0], run_name="__main__")

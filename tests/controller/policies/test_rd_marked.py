@@ -3,7 +3,7 @@
 import pytest
 
 from tests.controller.policies.traffic import Traffic, cell_of, flow_in_cell, outcome
-from tests.support.frames import D, R
+from tests.support.frames import TCP, D, R
 
 AF41, NQB = 34, 45
 # Beside four R downloads and two in D, this is above D's share and below R's.
@@ -98,3 +98,24 @@ def test_a_stream_that_was_caught_once_is_released(rate_bps):
     assert outcome(stream, 10, 16).lost == 0
     # Under its share it may stay heavy, which costs it nothing.
     assert rate_bps < status.classes.D.share_bps or round(status.classes.D.greedy_flows) == 2
+
+
+def test_the_search_for_a_crowd_of_tcp_flows_spares_a_stream_that_is_as_fast_as_they_are():
+    traffic = Traffic(9)
+    traffic.downloads(2, R)
+    stream = traffic.flow(D, 1e6, size=1200)
+    crowd = traffic.flows(20, D, 1e6, start_s=2, protocol=TCP)
+    status = traffic.finish()
+    assert status.classes.D.share_bps < 1e6 < status.classes.R.share_bps
+    assert round(status.classes.D.greedy_flows) == 20
+    assert outcome(crowd, 6, 9).lost > 0
+    assert outcome(stream, 5, 9).lost == 0
+
+
+def test_a_tcp_flow_is_not_taken_for_a_stream_while_it_is_slow_to_reach_its_share():
+    traffic, _, _ = busy(16)
+    traffic.flow(D, 10e6, 2, 4, protocol=TCP, **TUNNEL)
+    later = traffic.flow(D, STREAM_BPS, start_s=4, protocol=TCP, **TUNNEL)
+    status = traffic.finish()
+    assert round(status.classes.D.greedy_flows) == 3
+    assert outcome(later, 10, 16).bps < 0.9 * STREAM_BPS

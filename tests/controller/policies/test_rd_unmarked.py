@@ -103,3 +103,13 @@ def test_only_ect_1_under_rd_is_marked_once_it_has_waited_1_ms(policy, dscp, ecn
     for packet in burst:
         if abs(packet.wait_s - 0.001) > 2e-6:
             assert packet.marked == (marks and packet.wait_s > 0.001)
+
+
+def test_an_unmarked_stream_that_was_caught_once_returns_to_the_fast_queue():
+    traffic = Traffic(10)
+    traffic.downloads(4, R)
+    stream = traffic.flow(R, 1e6, source=900, port=4500)
+    traffic.flow(R, 10e6, 2, 3, source=900, port=4500)
+    traffic.finish()
+    assert outcome(stream, 3, 4).waits_s[0] > SLOW_S
+    assert outcome(stream, 8, 10).waits_s[-1] < 0.01

@@ -48,11 +48,11 @@ def decide(
     d_limit = max(int(D_BUFFER_PART * buffer_bytes), least)
     r_limit = r_limit_bytes(link, buffer_bytes - d_limit, 1 - d_part)
     heavy_bps = max(shares.HEAVY_SHARE * flow_bps, shares.LEAST_HEAVY_BPS / 2)
-    flow_rates = PerClass(flow_bps, flow_bps)
+    heavy_rates, flow_rates = PerClass(heavy_bps, heavy_bps), PerClass(flow_bps, flow_bps)
     decision = Decision(
         queues=PerClass(R=QueueSettings(1 - d_part, r_limit), D=QueueSettings(d_part, d_limit)),
         service_bps=PerClass(R=(1 - d_part) * link.rate_bps, D=d_part * link.rate_bps),
-        shares=Shares(PerClass(heavy_bps, heavy_bps), heavy_bps, flow_rates, flow_rates),
+        shares=Shares(heavy_rates, heavy_rates, flow_rates, flow_rates),
     )
     return decision, State(trim, PerClass(past_r, past_d))
 

@@ -4,9 +4,9 @@ The data plane keeps a virtual clock for each flow. This gives it the rates at w
 run, and sets the queues so that the fast one is served first. docs/policies.md states the law.
 """
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from pydantic import StrictBool
+from pydantic import Field, StrictBool
 
 from rdcommon.sections import Section
 from rdctl.model import Link, PerClass
@@ -21,13 +21,14 @@ L4S_TARGET_S = 0.001
 class RdSettings(Section):
     """For policy rd."""
 
-    promote: StrictBool = True
+    # Most links leave it on, and the commands need not say so for each.
+    promote: Annotated[StrictBool, Field(exclude_if=bool)] = True
     """Whether unmarked flows that build no queue use the fast queue too."""
 
 
 class State(NamedTuple):
     due: share.Share = share.Share()
-    heavy_bps: PerClass[float] = PerClass(0, 0)
+    thresholds: PerClass[heavy.Thresholds] = PerClass(heavy.Thresholds(), heavy.Thresholds())
 
 
 def decide(
@@ -43,26 +44,31 @@ def decide(
     promotes = link.settings(RdSettings).promote and 2 * link.frame_time_s <= link.d_s
     r_part = service_bps.R / link.rate_bps
     both, fast_queue = queues.settings(link, buffer_bytes, load, r_part, promotes)
-    heavy_bps = heavy.follow(link, load, due_bps.R, _crowded(load, fast_queue), last.heavy_bps)
-
-    # Among flows, R's drop-tail queue does the sharing, and the limit stops only the outliers.
-    r_slack = 2 if link.share_by == "flow" else 1
-    limit_bps = PerClass(R=r_slack * due_bps.R, D=due.trim * due_bps.D)
+    thresholds = heavy.follow(link, load, due_bps.R, _crowded(load, fast_queue), last.thresholds)
+    shares = Shares(
+        heavy_bps=PerClass(*(own.other_bps for own in thresholds)),
+        tcp_heavy_bps=PerClass(*(own.tcp_bps for own in thresholds)),
+        due_bps=due_bps,
+        limit_bps=share.limits_bps(link, load, due),
+        fast_queue=fast_queue,
+    )
     decision = Decision(
         queues=both,
         service_bps=service_bps,
         deadline_s=link.d_s,
         target_s=max(min(L4S_TARGET_S, link.d_s / 4), 2 * link.frame_time_s),
-        shares=Shares(heavy_bps, heavy.tcp_bps(heavy_bps.R), due_bps, limit_bps, fast_queue),
+        shares=shares,
     )
-    return decision, State(due, heavy_bps)
+    return decision, State(due, thresholds)
 
 
 def _crowded(load: PerClass[Load], queue: FastQueue) -> PerClass[bool]:
     """Whether a class's light flows are filling the fast queue, and being turned away from it."""
     r, d = load
     filled = r.lasting_bps + d.lasting_bps > queue.rate_bps / 2
-    turned_away = PerClass(R=queue.promotes and r.yielded_bps > 0, D=d.refused_bps > 0)
+    # Heavy D flows are refused all the time, as they run ahead of their limit.
+    d_turned_away = d.refused_bps > (d.young_bps + d.greedy_bps) / 4
+    turned_away = PerClass(R=queue.promotes and r.yielded_bps > 0, D=d_turned_away)
     return PerClass(
         *(
             filled and away and own.lasting_bps > queue.rate_bps / 4

@@ -30,7 +30,7 @@ def settings(
         for bps in (rate_bps, link.rate_bps)
     )
     limit_bytes = min(sure_bytes + BURST_BYTES, most_bytes, buffer_bytes // 2)
-    depths_bytes = [part * limit_bytes + n * link.frame_bytes for part, n in DEPTHS.values()]
+    depths_bytes = _depths_bytes(limit_bytes, link.frame_bytes)
     depths_s = Depths(*(size * 8 / rate_bps for size in depths_bytes))
 
     # TCP sends in pairs, and starves if only one frame fits.
@@ -43,6 +43,16 @@ def settings(
     return queues, FastQueue(rate_bps, depths_s, promotes, reserves=reserve >= _coarse(r_part / 2))
 
 
+def _depths_bytes(limit_bytes: int, frame_bytes: int) -> list[float]:
+    """In a queue of a few frames, the last two are still kept for the last two precedences."""
+    *lower, busy_host, light = (part * limit_bytes + n * frame_bytes for part, n in DEPTHS.values())
+
+    def leaving(frames: int, depth_bytes: float) -> float:
+        return min(depth_bytes, max(limit_bytes - frames * frame_bytes, 3 * frame_bytes))
+
+    return [*(leaving(2, depth) for depth in lower), leaving(1, busy_host), light]
+
+
 def _r_reserve(link: Link, load: PerClass[Load], r_part: float) -> float:
     """The part of the link that the fast queue must leave: half R's share, if R's queue uses it."""
     used = (load.R.sent_bps - load.R.light_bps + load.R.yielded_bps) / link.rate_bps
@@ -51,5 +61,8 @@ def _r_reserve(link: Link, load: PerClass[Load], r_part: float) -> float:
 
 
 def _coarse(part: float) -> float:
-    """In steps, so that the queues are not set again for every ripple in the load."""
+    """In steps, so that the queues are not set again for every ripple in the load.
+
+    The least is more than the error in a frame's cost, so ingress never underrates the backlog.
+    """
     return max(round(part * 32), 1) / 32

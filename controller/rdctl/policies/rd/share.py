@@ -51,6 +51,16 @@ def follow(link: Link, load: PerClass[Load], last: Share) -> Share:
     return Share(fair_bps, _trim(link.k, load, last.trim), since_overflow_s)
 
 
+def limits_bps(link: Link, load: PerClass[Load], due: Share) -> PerClass[float]:
+    """What each class's heavy flows are held to."""
+    # Among flows, R's drop-tail queue does the sharing, and the limit stops only the outliers.
+    r_slack = 2 if link.share_by == "flow" else 1
+    # A flow's clock is charged for the packets that it then loses.
+    lost_bps = load.D.dropped_bps + load.D.refused_bps
+    d_slack = min(1 + lost_bps / max(load.D.sent_bps, 1), TRIM_RANGE)
+    return PerClass(R=r_slack * link.k * due.unit_bps, D=d_slack * due.trim * due.unit_bps)
+
+
 def _trim(k: float, load: PerClass[Load], trim: float) -> float:
     """Integrates what greedy D flows lack of their part of all that greedy flows sent.
 
