@@ -115,7 +115,15 @@ control SwitchEgress(
     Depart() depart;
 
     apply {
-        depart.apply(hdr.frame, hdr.bridge, intrinsic.egress_port, (rd_bytes_t)intrinsic.pkt_length,
+#if RD_LENGTH_BITS == 16
+#define FRAME_BYTES (rd_bytes_t)intrinsic.pkt_length
+#else
+        // With a cast, the compiler leaves no room above the field for the upper half.
+        rd_bytes_t length = 0;
+        length[15:0] = intrinsic.pkt_length;
+#define FRAME_BYTES length
+#endif
+        depart.apply(hdr.frame, hdr.bridge, intrinsic.egress_port, FRAME_BYTES,
                      from_parser.global_tstamp, for_deparser.drop_ctl);
     }
 }
