@@ -1,5 +1,5 @@
 version: 1
-description: Thirty mixes that were drawn at random, and on which the rd policy was not tuned
+description: Thirty mixes of downloads, web transfers and calls that were drawn at random
 topology:
   hosts: [h1, h2, h3, h4, h5]
   switches: [s1, s2]

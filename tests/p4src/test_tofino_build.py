@@ -29,9 +29,8 @@ def out(chip):
 
 def test_it_keeps_within_its_stages(chip, out):
     usage = read_usage(pipeline_folder(out / OUTPUT))
-    most = {"tofino1": 8, "tofino2": 9}[chip]
-    assert 0 < usage.ingress_stages <= most
-    assert 0 < usage.egress_stages <= most
+    assert 0 < usage.ingress_stages <= 8
+    assert 0 < usage.egress_stages <= {"tofino1": 8, "tofino2": 9}[chip]
 
 
 def test_the_committed_p4info_is_the_compilers(chip, out):
