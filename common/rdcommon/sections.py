@@ -27,6 +27,10 @@ class Section(BaseModel):
         defer_build=True,
     )
 
+    def shown(self) -> dict[str, Any]:
+        """What a command reports of these settings."""
+        return self.model_dump(mode="json")
+
 
 def _beside_file(path: Path, info: ValidationInfo) -> Path:
     if "\0" in str(path):

@@ -48,7 +48,7 @@ def link_json(switch: str, status: LinkStatus) -> Json:
         "ratio": status.ratio,
         "classes": dict(zip("RD", classes, strict=True)),
     }
-    settings = link.settings(policy.settings).model_dump(mode="json") if policy.settings else {}
+    settings = link.settings(policy.settings).shown() if policy.settings else {}
     own = settings | status.own
     return shared | {link.policy: own} if own else shared
 

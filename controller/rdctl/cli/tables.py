@@ -53,7 +53,7 @@ def render_plans(plans: Mapping[str, SwitchPlan]) -> str:
     dscps = ", ".join(map(str, sorted(next(iter(plans.values())).d_dscps))) or "none"
     table = _table([("LINK", "POLICY", "RATE", "k", "d", "BUFFER", "MTU", "SHARE BY"), *rows])
     notes = [
-        _note(name, link.port, link.policy, link.settings(model).model_dump(mode="json"))
+        _note(name, link.port, link.policy, link.settings(model).shown())
         for name, plan in plans.items()
         for link in plan.links
         if (model := POLICY_SETTINGS.get(link.policy))

@@ -4,9 +4,9 @@ The data plane keeps a virtual clock for each flow. This gives it the rates at w
 run, and sets the queues so that the fast one is served first. docs/policies.md states the law.
 """
 
-from typing import Annotated, NamedTuple
+from typing import Any, NamedTuple, override
 
-from pydantic import Field, StrictBool
+from pydantic import StrictBool
 
 from rdcommon.sections import Section
 from rdctl.model import Link, PerClass
@@ -21,9 +21,13 @@ L4S_TARGET_S = 0.001
 class RdSettings(Section):
     """For policy rd."""
 
-    # Most links leave it on, and the commands need not say so for each.
-    promote: Annotated[StrictBool, Field(exclude_if=bool)] = True
+    promote: StrictBool = True
     """Whether unmarked flows that build no queue use the fast queue too."""
+
+    @override
+    def shown(self) -> dict[str, Any]:
+        """Most links run rd with its defaults, which would take a line for each."""
+        return self.model_dump(mode="json", exclude_defaults=True)
 
 
 class State(NamedTuple):
