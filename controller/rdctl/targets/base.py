@@ -39,8 +39,9 @@ class Traits:
 
     tick_s: float = 1e-6
     """The unit of the time that the target's glue hands to the shared P4 controls."""
+    r_queue_id: int = 0
     d_queue_id: int = 1
-    """The queue that the P4 program asks for in class D. Class R has queue 0."""
+    """The queues that the P4 program asks for."""
     counted_overhead_bytes: int = 0
     """What egress byte counters add to each frame, such as the bridge header."""
     egress_overhead_bytes: int = 0
