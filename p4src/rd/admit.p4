@@ -13,6 +13,7 @@ control RdAdmit(
     in rd_port_t port,
     in bit<1> claims_d,
     in bit<2> ecn,
+    in bit<8> protocol,
     inout rd_terms_t terms,
     in rd_judgement_t judgement,
     in rd_units_t now,
@@ -34,6 +35,7 @@ control RdAdmit(
     rd_units_t growth = 0;  // of the backlog, since the link's last packet
     rd_units_t host_lead = 0;
     rd_units_t latest = 0;
+    rd_queue_id_t r_queue_id;
     bit<1> by_host = 0;
     bit<1> stale = 0;
     bit<1> excess = 0;
@@ -76,6 +78,8 @@ control RdAdmit(
 
     // Excess is discarded, unless it can be marked and its flow is not outrunning R's.
     //
+    // TCP recovers from a loss, so on a busy host it ranks with the heavy flows, below the calls.
+    //
     // A stopped controller may have left rates so high that no flow is heavy. Marking must then
     // gain nothing, so unmarked flows no longer yield. Nor do heavy ones, if R has no reserve.
     @hidden
@@ -93,21 +97,23 @@ control RdAdmit(
             RD_STEPS(judgement.heavy_lead) : ternary @name("heavy_lead");
             ecn                            : ternary;
             host_lead                      : ternary;
+            protocol                       : ternary;
         }
         actions = { r_queue; discard; ahead; unmarked; heavy; busy_host; light; }
         const entries = {
-            (1, _, _, _,          _, _, _, _, _,          _,          _, _) : r_queue();
-            (_, 1, 0, _,          _, _, 1, _, RD_FULL,    _,          0, _) : discard();
-            (_, _, _, RD_CLASS_D, _, _, 1, 1, RD_FULL,    RD_UNDER_T, _, _) : ahead();
-            (_, 1, 0, _,          _, _, 1, _, RD_FULL,    _,          _, _) : discard();
-            (_, _, 0, RD_CLASS_R, 1, _, 0, _, _,          _,          _, _) : unmarked();
-            (_, _, 1, RD_CLASS_R, 1, _, 0, _, _,          _,          _, _) : light();
-            (_, 1, 1, RD_CLASS_R, _, 0, _, _, _,          _,          _, _) : light();
-            (_, _, _, RD_CLASS_R, _, _, _, _, _,          _,          _, _) : r_queue();
-            (_, _, _, _,          _, _, 1, 1, RD_UNDER_T, _,          _, _) : heavy();
-            (_, _, _, _,          _, _, 1, 1, _,          _,          _, _) : ahead();
-            (_, _, _, _,          _, _, _, _, _,          0,          _, RD_CALM) : light();
-            (_, _, _, _,          _, _, _, _, _,          0,          _, _) : busy_host();
+            (1, _, _, _,          _, _, _, _, _,          _,          _, _,       _)      : r_queue();
+            (_, 1, 0, _,          _, _, 1, _, RD_FULL,    _,          0, _,       _)      : discard();
+            (_, _, _, RD_CLASS_D, _, _, 1, 1, RD_FULL,    RD_UNDER_T, _, _,       _)      : ahead();
+            (_, 1, 0, _,          _, _, 1, _, RD_FULL,    _,          _, _,       _)      : discard();
+            (_, _, 0, RD_CLASS_R, 1, _, 0, _, _,          _,          _, _,       _)      : unmarked();
+            (_, _, 1, RD_CLASS_R, 1, _, 0, _, _,          _,          _, _,       _)      : light();
+            (_, 1, 1, RD_CLASS_R, _, 0, _, _, _,          _,          _, _,       _)      : light();
+            (_, _, _, RD_CLASS_R, _, _, _, _, _,          _,          _, _,       _)      : r_queue();
+            (_, _, _, _,          _, _, 1, 1, RD_UNDER_T, _,          _, _,       _)      : heavy();
+            (_, _, _, _,          _, _, 1, 1, _,          _,          _, _,       _)      : ahead();
+            (_, _, _, _,          _, _, _, _, _,          0,          _, RD_CALM, _)      : light();
+            (_, _, _, _,          _, _, _, _, _,          _,          _, _,       RD_PROTOCOL_TCP) : heavy();
+            (_, _, _, _,          _, _, _, _, _,          0,          _, _,       _)      : busy_host();
         }
         const default_action = heavy();
     }
@@ -151,16 +157,18 @@ control RdAdmit(
         const default_action = rest();
     }
 
-    @name(".rd_fast_queue")
-    action fast_queue(rd_queue_id_t queue) {
+    // A packet that the fast queue refuses takes `fallback`.
+    @name(".rd_use_queue")
+    action use_queue(rd_queue_id_t queue, rd_queue_id_t fallback) {
         queue_id = queue;
+        r_queue_id = fallback;
     }
 
     @name(".rd_queue_ids")
     table queue_ids {
         key = { bridge.fast : exact @name("fast"); }
-        actions = { fast_queue; }
-        const default_action = fast_queue(0);
+        actions = { use_queue; }
+        const default_action = use_queue(0, 0);
         size = 2;
     }
 
@@ -183,7 +191,8 @@ control RdAdmit(
             if (terms.judges == 1 && claims_d == 1) {
                 see_host();
             }
-            host_clocks.apply(by_host, RD_HOST, now, host_cost, stale, by_host, by_host, host_lead);
+            host_clocks.apply(by_host, RD_HOST, now, host_cost, stale, terms.judges, claims_d,
+                              host_lead);
             RD_FLOOR(host_lead)
 
             // The register cannot take a cost, the time and a depth. But a packet that does not
@@ -198,12 +207,12 @@ control RdAdmit(
         queue_ids.apply();
 
         if (excess == 1 || refused == 1 && bridge.class == RD_CLASS_D) {
-            refusals.apply((rd_index_t)(port ++ bridge.class ++ refused));
+            refusals.apply((rd_index_t)(port ++ bridge.class ++ refused ++ judgement.heavy));
             drop = 1;
         } else if (refused == 1 || terms.judges == 1 && judgement.heavy == 0 && bridge.fast == 0) {
             bridge.grade = RD_YIELDED;
             bridge.fast = 0;
-            queue_id = 0;
+            queue_id = r_queue_id;
         }
     }
 }

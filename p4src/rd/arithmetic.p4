@@ -14,9 +14,9 @@
 #define RD_UNDER(limit) 0 &&& 32w0 - (limit)
 
 // 2^(n / 32 - RD_LOG_BIAS), rounded up, for a 64-bit n. Within an octave it is a parabola, which is
-// off by at most 0.4%.
+// never too low, and at most 0.4% too high.
 #define RD_COST(n) (rd_units_t)(                                                    \
-    (((32768 + (n & 31) * (672 + 11 * (n & 31))) << (bit<8>)(n >> RD_LOG_BITS)) - 1 \
+    (((32904 + (n & 31) * (670 + 11 * (n & 31))) << (bit<8>)(n >> RD_LOG_BITS)) - 1 \
      >> (15 + RD_LOG_BIAS)) + 1)
 // The n for a rate that is so many octaves lower.
 #define RD_SLOW_LOG(n, octaves) \

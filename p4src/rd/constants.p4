@@ -4,7 +4,7 @@
 
 // The version of the tables and counters. Raise it whenever a controller would misread a pipeline
 // that was built before the change.
-#define RD_VERSION 3
+#define RD_VERSION 4
 
 // A clock counts ticks of about a microsecond, with this many bits of fraction.
 #define RD_FRACTION_BITS 10
@@ -44,14 +44,16 @@
 // A counter's index is the queue's number, followed by a field of one of these widths.
 #define RD_AGE_BITS 3
 #define RD_GRADE_BITS 2
-#define RD_REFUSAL_BITS 2
+#define RD_REFUSAL_BITS 3
 #define RD_VERDICT_BITS 2
 #define RD_WAIT_BUCKET_BITS 6
 
-// Ingress counts its drops by port, class, and whether the fast queue had no room.
-#define RD_EXCESS_R 0
-#define RD_EXCESS_D 2
-#define RD_NO_ROOM 3
+// Ingress counts its drops by port, class, whether the fast queue had no room, and whether the flow
+// is heavy.
+#define RD_EXCESS_R 1
+#define RD_EXCESS_D 5
+#define RD_NO_ROOM_LIGHT 6
+#define RD_NO_ROOM_HEAVY 7
 
 // Sizes that follow from a target's build settings.
 #define RD_FLOWS (1 << RD_FLOW_BITS)

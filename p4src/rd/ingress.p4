@@ -95,8 +95,8 @@ control RdIngress(
             judge.apply(packet, fingerprint, claims_d, terms, units, stamp, judgement);
             report.apply(terms.judges, judgement, bridge);
         }
-        admit.apply(port, claims_d, packet.ecn, terms, judgement, units, stamp, bridge, queue_id,
-                    drop);
+        admit.apply(port, claims_d, packet.ecn, packet.key.protocol, terms, judgement, units, stamp,
+                    bridge, queue_id, drop);
 
         // A CRC is linear, so consecutive ports never collide, and flows would be overcounted.
         // The carries of an addition break the pattern: one round leaves a bias of 6% at 100,000

@@ -34,6 +34,7 @@ control RdJudge(
     in rd_stamp_t stamp,
     inout rd_judgement_t judgement)
 {
+    // Tofino has no stage to spare for choosing among the rates, so each has its own table.
     RdHeavyCost() r_heavy_costs;
     RdHeavyCost() d_heavy_costs;
     RdHeavyCost() r_tcp_costs;
@@ -105,8 +106,8 @@ control RdJudge(
     // flow that is far past D's share, since its window may take seconds to grow further.
     //
     // It is light again once it has been slow for 8 T. A flow that is not TCP may be a stream that
-    // fits. It is also light after 8 T near the full lead, where it takes no notice of loss, or in
-    // R after 8 T with no lead on its first clock.
+    // fits, so it stays heavy only while it acts as a download does. In R that is to lead its first
+    // clock. In D it is to be T ahead of its limit, and to heed the signals short of the full lead.
     @hidden
     table rules {
         key = {
@@ -133,6 +134,8 @@ control RdJudge(
             (_, _, _, _, _, RD_PROTOCOL_TCP, _,           _)              : extend();
             (_, _, _, _, 0, _,               0,           _)              : run_down();
             (_, _, _, _, 0, _,               RD_BEHIND,   _)              : run_down();
+            (_, _, _, _, 1, _,               _,           RD_UNDER_T)     : run_down();
+            (_, _, _, _, 1, _,               _,           RD_BEHIND)      : run_down();
             (_, _, _, _, _, _,               _,           RD_FULL)        : run_down();
             (_, _, _, _, _, _,               _,           RD_NEARLY_FULL) : run_down();
             (_, _, _, _, _, _,               _,           _)              : extend();

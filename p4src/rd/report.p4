@@ -20,8 +20,8 @@ control RdReport(in bit<1> judges, in rd_judgement_t judgement, inout rd_bridge_
         bridge.floods = 1;
     }
 
-    // Signals go to the fastest flow of a cell, but not to a flood: a D flow that keeps outrunning
-    // R's flows, or an R flow at the full lead. Ingress drops exactly the excess of those.
+    // Signals go to the fastest D flow of a cell, but not to a flood: one that keeps outrunning R's
+    // flows. Ingress drops exactly the excess of those, as it does for every R flow.
     @hidden
     table reports {
         key = {
@@ -39,8 +39,7 @@ control RdReport(in bit<1> judges, in rd_judgement_t judgement, inout rd_bridge_
             (0, _, _, _, _,          _, 0 &&& 0x7c,  RD_UNDER_2T) : light();
             (0, _, _, _, _,          _, _,           _)           : rising();
             (_, 0, 0, _, _,          _, _,           _)           : light();
-            (_, _, _, _, RD_CLASS_R, _, _,           31)          : heavy();
-            (_, 1, _, 1, RD_CLASS_R, _, _,           _)           : signalled();
+            (_, _, _, _, RD_CLASS_R, _, _,           _)           : heavy();
             (_, 1, _, 1, _,          1, _,           _)           : signalled();
             (_, 1, _, 1, _,          _, RD_UNDER_2T, _)           : signalled();
             (_, 1, _, 1, _,          _, _,           _)           : flooding();

@@ -77,8 +77,7 @@ control RdShares(
     table lengths {
         key = {
             packet.header_bytes : exact @name("header_bytes");
-            packet.length[15:8] : exact @name("high_byte");
-            packet.length[7:0]  : ternary @name("low_byte");
+            packet.length[15:0] : ternary @name("length");
         }
         actions = { set_length; }
         const default_action = set_length(16 << RD_LOG_BITS);

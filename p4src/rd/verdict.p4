@@ -66,7 +66,6 @@ control RdVerdict(
         key = {
             overdue           : ternary;
             bridge.unattended : ternary;
-            bridge.class      : ternary;
             r_idle[15:1]      : ternary @name("r_idle");
             bridge.lead       : ternary;
             heavy_age[15:3]   : ternary @name("heavy_age");
@@ -76,17 +75,18 @@ control RdVerdict(
         }
         actions = { set_verdict; }
         const entries = {
-            (0, 0, RD_CLASS_D, _, RD_FULL_LEAD, 0, _, _, _) : set_verdict(RD_MARK);
-            (0, 0, RD_CLASS_D, _, RD_FULL_LEAD, _, _, _, _) : set_verdict(RD_DROP_EARLY);
-            (0, 0, RD_CLASS_D, _, RD_PAST_3T,   _, _, _, 2) : set_verdict(RD_MARK);
-            (0, 0, _,          _, _,            _, 1, _, 0) : set_verdict(RD_DROP_EARLY);
-            (0, 0, _,          _, _,            _, 1, _, _) : set_verdict(RD_MARK);
-            (0, 1, RD_CLASS_D, 0, RD_FULL_LEAD, _, _, _, _) : set_verdict(RD_DROP_EARLY);
-            (0, 1, RD_CLASS_D, 0, _,            _, 1, _, 0) : set_verdict(RD_DROP_EARLY);
-            (0, 1, RD_CLASS_D, 0, _,            _, 1, _, _) : set_verdict(RD_MARK);
-            (0, _, _,          _, _,            _, _, 0, _) : set_verdict(RD_FORWARD);
-            (0, _, RD_CLASS_D, _, _,            _, _, _, 1) : set_verdict(RD_MARK);
-            (0, _, _,          _, _,            _, _, _, _) : set_verdict(RD_FORWARD);
+            (0, 0, _, RD_FULL_LEAD, _, _, _, 0) : set_verdict(RD_DROP_EARLY);
+            (0, 0, _, RD_FULL_LEAD, 0, _, _, _) : set_verdict(RD_MARK);
+            (0, 0, _, RD_FULL_LEAD, _, _, _, _) : set_verdict(RD_DROP_EARLY);
+            (0, 0, _, RD_PAST_3T,   _, _, _, 2) : set_verdict(RD_MARK);
+            (0, 0, _, _,            _, 1, _, 0) : set_verdict(RD_DROP_EARLY);
+            (0, 0, _, _,            _, 1, _, _) : set_verdict(RD_MARK);
+            (0, 1, 0, RD_FULL_LEAD, _, _, _, _) : set_verdict(RD_DROP_EARLY);
+            (0, 1, 0, _,            _, 1, _, 0) : set_verdict(RD_DROP_EARLY);
+            (0, 1, 0, _,            _, 1, _, _) : set_verdict(RD_MARK);
+            (0, _, _, _,            _, _, 0, _) : set_verdict(RD_FORWARD);
+            (0, _, _, _,            _, _, _, 1) : set_verdict(RD_MARK);
+            (0, _, _, _,            _, _, _, _) : set_verdict(RD_FORWARD);
         }
         const default_action = set_verdict(RD_DROP_LATE);
     }

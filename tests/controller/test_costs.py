@@ -10,22 +10,36 @@ from rdctl.pipeline.constants import P4
 OVERHEAD_BYTES = 24
 
 
-@given(st.integers(0, costs.LENGTHS_END - 1), st.sampled_from(costs.HEADER_BYTES))
-def test_each_length_has_one_entry_that_is_at_most_a_tenth_too_long(length, header_bytes):
+def length_log(length, header_bytes):
     def matches(match):
-        value, mask = match.get("low_byte", (0, 0))
-        fields = (match["header_bytes"], match["high_byte"], value)
-        return fields == (header_bytes, length >> 8, length & mask)
+        value, mask = match["length"]
+        return (match["header_bytes"], value) == (header_bytes, length & mask)
 
     entries = costs.length_entries(OVERHEAD_BYTES)
-    [log] = [own.param("log") for key, own in entries.items() if matches(dict(key.match))]
+    best = max((key for key in entries if matches(dict(key.match))), key=lambda key: key.priority)
+    return entries[best].param("log")
+
+
+def reckoned_bps(length, header_bytes, rate_log):
+    """The rate at which the switch takes such frames to leave."""
+    log = (length_log(length, header_bytes) + rate_log) & 0xFFFF
+    units = 2 ** (log / costs.LOG_STEPS - P4["RD_LOG_BIAS"])
     size = max(length + header_bytes, costs.LEAST_FRAME_BYTES) + OVERHEAD_BYTES
-    assert 0.98 <= 2 ** (log / costs.LOG_STEPS) / size <= 1.1
+    return size * 8e6 * costs.UNITS_PER_TICK / units
 
 
-@given(st.floats(1e4, 1e10))
-def test_a_dithered_rate_is_right_on_average(rate_bps):
-    logs = [costs.rate_log(rate_bps, 1e-6, (n + 0.5) / 100) for n in range(100)]
-    mean = sum((log ^ 0x8000) - 0x8000 for log in logs) / 100
-    units_per_byte = 2 ** (mean / costs.LOG_STEPS - P4["RD_LOG_BIAS"])
-    assert 8e6 * costs.UNITS_PER_TICK / units_per_byte == pytest.approx(rate_bps, rel=0.001)
+headers = st.sampled_from(costs.HEADER_BYTES)
+rates = st.floats(1e5, 1e11)
+
+
+@given(st.integers(0, costs.LENGTHS_END - 1), headers, rates)
+def test_a_cost_that_is_rounded_up_is_never_too_low_nor_far_too_high(length, header, rate_bps):
+    log = costs.rate_log(rate_bps, 1e-6, OVERHEAD_BYTES, dither=1)
+    assert 0.88 <= reckoned_bps(length, header, log) / rate_bps <= 1
+
+
+@given(headers, rates)
+def test_a_dithered_rate_is_right_on_average_for_full_frames(header, rate_bps):
+    logs = [costs.rate_log(rate_bps, 1e-6, OVERHEAD_BYTES, (n + 0.5) / 100) for n in range(100)]
+    reckoned = {log: reckoned_bps(1514 - header, header, log) for log in set(logs)}
+    assert sum(map(reckoned.get, logs)) / 100 == pytest.approx(rate_bps, rel=0.001)

@@ -54,7 +54,7 @@ class LinkCounts:
             for name in _AGES
         }
         self._opening_bytes: dict[Hashable, int] = {}
-        """What the first packets of flows have added up to, by parity and class number."""
+        """What the first packets of flows have added up to, by class number and parity."""
         self._opening_before: Counts = {}
         self._ages: dict[int, Counts] = {}
         self._bytes: Counts = {}
@@ -76,7 +76,7 @@ class LinkCounts:
 
     def add_epoch(self, parity: int, ages: Counts, opening_bytes: Sequence[int]) -> None:
         for number, size in enumerate(opening_bytes):
-            self._opening_bytes[parity, number] = size
+            self._opening_bytes[number, "opening", parity] = size
         if before := self._ages.get(parity):
             new = growth(ages, before)
             for name, window in self._windows.items():
@@ -97,14 +97,15 @@ class LinkCounts:
                 name: max(size + extra * self.new_packets[name], 0) * to_bps
                 for name, size in growth(counted_bytes, self._bytes).items()
             }
+            before = self._opening_before
+            opened = growth({name: self._opening_bytes[name] for name in before}, before)
+            bps |= {name: size * to_bps for name, size in opened.items()}
             self.loads.append(PerClass(*[self._load(number, bps, span_s) for number in CLASSES]))
         self._opening_before = dict(self._opening_bytes)
         self.packets, self._bytes, self._read_at_s = packets, counted_bytes, now_s
 
     def _load(self, number: int, bps: Mapping[Hashable, float], span_s: float) -> Load:
-        before = self._opening_before
-        opened = growth({name: self._opening_bytes[name] for name in before}, before)
-        opening_bytes = sum(opened.get((parity, number), 0) for parity in (0, 1))
+        light_refused_bps = bps.get((number, "no_room_light"), 0.0)
         return Load(
             flows=self.flows(number),
             greedy_flows=self._windows["greedy_flows", number].latest(),
@@ -114,9 +115,10 @@ class LinkCounts:
             young_bps=bps[number, "young"],
             greedy_bps=bps[number, "greedy"],
             yielded_bps=bps[number, "yielded"],
-            opening_bps=opening_bytes * 8 / span_s,
+            opening_bps=sum(bps.get((number, "opening", parity), 0.0) for parity in (0, 1)),
             dropped_bps=bps[number, "early"] + bps[number, "late"],
-            refused_bps=bps.get((number, "no_room"), 0.0),
+            refused_bps=light_refused_bps + bps.get((number, "no_room_heavy"), 0.0),
+            light_refused_bps=light_refused_bps,
             tail_loss=self._tail_loss[number],
             span_s=span_s,
         )
@@ -157,5 +159,5 @@ class LinkCounts:
             early=_sum(self.packets, number, "early", "early_in_ingress"),
             late=_sum(self.packets, number, "late"),
             policed=_sum(self.packets, number, "policed"),
-            no_room=_sum(self.packets, number, "no_room"),
+            no_room=_sum(self.packets, number, "no_room_light", "no_room_heavy"),
         )

@@ -1,7 +1,7 @@
 """Turns a policy's decision into entries for the tables of p4src/rd."""
 
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from rdctl.model import CLASSES, Link, PerClass
 from rdctl.pipeline import costs
@@ -19,8 +19,13 @@ MAX_DEPTH_UNITS = 1 << 30
 
 def class_entries(dscps: Iterable[int], traits: Traits) -> Entries:
     classes = {key("rd_classes", dscp=dscp): action("rd_class_d") for dscp in dscps}
-    fast_queue = action("rd_fast_queue", queue=traits.d_queue_id)
-    return {**classes, key("rd_queue_ids", fast=1): fast_queue}
+    queues = {
+        key("rd_queue_ids", fast=fast): action(
+            "rd_use_queue", queue=queue, fallback=traits.r_queue_id
+        )
+        for fast, queue in enumerate((traits.r_queue_id, traits.d_queue_id))
+    }
+    return classes | queues
 
 
 @lru_cache(maxsize=1024)
@@ -71,19 +76,20 @@ def _terms(link: Link, site: Site, shares: Shares, dither: float) -> Action:
     tick_s = site.traits.tick_s
     fast = shares.fast_queue or FastQueue(link.rate_bps, Depths(), promotes=False)
     unit_s = tick_s / costs.UNITS_PER_TICK
+    log = partial(costs.rate_log, tick_s=tick_s, overhead_bytes=site.traits.wire_overhead_bytes)
     return action(
         f"rd_share_by_{link.share_by if shares.fast_queue else 'flow'}",
         judges=int(shares.fast_queue is not None),
         promotes=int(fast.promotes),
         reserves=int(fast.reserves),
         salt=site.placement.number * SALT_STEP & 0xFFFF,
-        r_heavy_rate=costs.rate_log(shares.heavy_bps.R, tick_s),
-        d_heavy_rate=costs.rate_log(shares.heavy_bps.D, tick_s),
-        r_tcp_rate=costs.rate_log(shares.tcp_heavy_bps.R, tick_s),
-        d_tcp_rate=costs.rate_log(shares.tcp_heavy_bps.D, tick_s),
-        r_rate=costs.rate_log(shares.limit_bps.R, tick_s),
-        d_rate=costs.rate_log(shares.limit_bps.D, tick_s, dither),
-        fast_rate=costs.rate_log(fast.rate_bps, tick_s),
+        r_heavy_rate=log(shares.heavy_bps.R),
+        d_heavy_rate=log(shares.heavy_bps.D),
+        r_tcp_rate=log(shares.tcp_heavy_bps.R),
+        d_tcp_rate=log(shares.tcp_heavy_bps.D),
+        r_rate=log(shares.limit_bps.R),
+        d_rate=log(shares.limit_bps.D, dither=dither),
+        fast_rate=log(fast.rate_bps, dither=1),
         **{
             f"{name}_depth": min(int(depth_s / unit_s), MAX_DEPTH_UNITS)
             for name, depth_s in fast.depths_s._asdict().items()

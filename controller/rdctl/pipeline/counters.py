@@ -12,7 +12,7 @@ MAX_AGE = P4["RD_MAX_AGE"]
 
 Fate = Literal[
     "light", "yielded", "young", "greedy", "marked", "early", "late",
-    "policed", "no_room", "early_in_ingress",
+    "policed", "no_room_light", "no_room_heavy", "early_in_ingress",
 ]  # fmt: skip
 """A packet is sent with one of four grades, and perhaps marked too, or dropped for one cause."""
 Census = Literal["flows", "young_flows", "greedy_flows"]
@@ -31,7 +31,8 @@ VERDICTS: Mapping[Fate, int] = {
 REFUSALS: Mapping[tuple[int, Fate], int] = {
     (CLASS_R, "policed"): P4["RD_EXCESS_R"],
     (CLASS_D, "policed"): P4["RD_EXCESS_D"],
-    (CLASS_D, "no_room"): P4["RD_NO_ROOM"],
+    (CLASS_D, "no_room_light"): P4["RD_NO_ROOM_LIGHT"],
+    (CLASS_D, "no_room_heavy"): P4["RD_NO_ROOM_HEAVY"],
 }
 
 

@@ -31,6 +31,8 @@ class Load(NamedTuple):
     """Dropped in egress, after it had taken its turn in the scheduler."""
     refused_bps: float = 0.0
     """Dropped in ingress, because the fast queue had no room."""
+    light_refused_bps: float = 0.0
+    """The part of `refused_bps` that light flows sent."""
     tail_loss: float = 0.0
     """The part of its packets for which its queue had no room. It may be a few periods old."""
     span_s: float = 0.0
@@ -61,9 +63,9 @@ class Depths(NamedTuple):
     """A heavy D flow that is ahead of its share."""
     unmarked: float = 0.0
     heavy: float = 0.0
-    """Any other heavy D flow, or a light one in a burst."""
+    """Any other heavy D flow, a light one in a burst, or TCP from a busy host."""
     busy_host: float = 0.0
-    """A light D flow from a host that takes much of the queue."""
+    """Any other light D flow from a host that takes much of the queue."""
     light: float = 0.0
 
 

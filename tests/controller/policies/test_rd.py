@@ -98,7 +98,7 @@ def test_the_acks_of_fast_flows_the_other_way_take_no_share():
 
 @pytest.mark.parametrize(
     "rates_bps",
-    [{D: [18e6]}, {R: [18e6]}, {D: [14e6], R: [1e6] * 4}, {D: [1e6] * 4, R: [14e6]}],
+    [{D: [19.4e6]}, {R: [18e6]}, {D: [14e6], R: [1e6] * 4}, {D: [1e6] * 4, R: [14e6]}],
     ids=["D alone", "R alone", "mostly D", "mostly R"],
 )
 def test_nothing_is_dropped_while_the_link_has_room(rates_bps):

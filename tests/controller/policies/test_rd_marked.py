@@ -2,8 +2,11 @@
 
 import pytest
 
+from rdctl.model import Link, PerClass
+from rdctl.policies.base import Load
+from rdctl.policies.rd.policy import decide
 from tests.controller.policies.traffic import Traffic, cell_of, flow_in_cell, outcome
-from tests.support.frames import TCP, D, R
+from tests.support.frames import TCP, UDP, D, R
 
 AF41, NQB = 34, 45
 # Beside four R downloads and two in D, this is above D's share and below R's.
@@ -96,8 +99,7 @@ def test_a_stream_that_was_caught_once_is_released(rate_bps):
     status = traffic.finish()
     assert outcome(burst).lost > 0
     assert outcome(stream, 10, 16).lost == 0
-    # Under its share it may stay heavy, which costs it nothing.
-    assert rate_bps < status.classes.D.share_bps or round(status.classes.D.greedy_flows) == 2
+    assert round(status.classes.D.greedy_flows) == 2
 
 
 def test_the_search_for_a_crowd_of_tcp_flows_spares_a_stream_that_is_as_fast_as_they_are():
@@ -119,3 +121,30 @@ def test_a_tcp_flow_is_not_taken_for_a_stream_while_it_is_slow_to_reach_its_shar
     status = traffic.finish()
     assert round(status.classes.D.greedy_flows) == 3
     assert outcome(later, 10, 16).bps < 0.9 * STREAM_BPS
+
+
+@pytest.mark.parametrize("protocol", [TCP, UDP])
+def test_the_calls_of_a_busy_host_rank_above_another_ones_bursts_only_of_tcp(protocol):
+    traffic = Traffic(8, 40e6, d_s=0.005)
+    traffic.downloads(2, R)
+    calls = traffic.calls(60, source=800)
+    traffic.flow(D, 6e6, protocol=protocol, source=801)
+    bursts = []
+    for start_s in (3 + n / 4 for n in range(16)):
+        bursts += traffic.flow(D, 80e6, start_s, start_s + 0.01, protocol=protocol, source=801)
+    traffic.finish()
+    assert outcome(bursts).lost > 0
+    assert (outcome(calls).lost == 0) == (protocol == TCP)
+
+
+@pytest.mark.parametrize(("light_refused_bps", "searches"), [(0, False), (0.1e6, True)])
+def test_tcp_is_searched_for_a_crowd_once_light_flows_are_refused(light_refused_bps, searches):
+    r = Load(greedy_flows=10, returning_flows=10, greedy_bps=30e6, span_s=0.4)
+    d = Load(greedy_flows=16, returning_flows=100, light_bps=55e6, greedy_bps=15e6, span_s=0.4)
+    d = d._replace(refused_bps=3e6, light_refused_bps=light_refused_bps)
+    state = None
+    for _ in range(10):
+        decision, state = decide(Link(1, 100e6), 3_000_000, PerClass(r, d), state)
+    shares = decision.shares
+    assert (shares.tcp_heavy_bps.D < 55e6 / 84) == searches
+    assert pytest.approx(shares.due_bps.R) == shares.heavy_bps.D

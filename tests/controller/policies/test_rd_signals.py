@@ -2,7 +2,7 @@
 
 import pytest
 
-from rdctl.model import Link, PerClass
+from rdctl.model import PerClass
 from rdctl.policies.base import Load
 from rdctl.policies.rd import share
 from tests.controller.policies.test_rd_marked import STREAM_BPS, TUNNEL, busy
@@ -46,10 +46,10 @@ def test_under_3t_only_an_l4s_flow_is_still_marked_while_its_lead_falls(ecn, mar
 
 
 def test_ds_limit_makes_up_for_the_packets_that_its_flows_lose():
-    link, due = Link(1, 100e6), share.Share(unit_bps=1e6)
+    due = share.Share(unit_bps=1e6)
 
     def limit_bps(**lost):
-        return share.limits_bps(link, PerClass(Load(), Load(greedy_bps=10e6, **lost)), due).D
+        return share.limits_bps(PerClass(Load(), Load(greedy_bps=10e6, **lost)), due).D
 
     assert limit_bps() == 1e6
     assert limit_bps(dropped_bps=0.4e6, refused_bps=0.6e6) == pytest.approx(1.1e6)

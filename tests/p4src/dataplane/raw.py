@@ -41,7 +41,7 @@ def serve(port, deadline=UNLIMITED):
 def judge(port, share_by="flow", **rates_bps):
     """The fast queue has room for anything, and a clock whose rate is not named never leads."""
     rates = {
-        f"{name}_rate": costs.rate_log(rates_bps.get(name, 1e11), tick_s=1e-6)
+        f"{name}_rate": costs.rate_log(rates_bps.get(name, 1e11), 1e-6, 0)
         for name in ("r_heavy", "d_heavy", "r_tcp", "d_tcp", "r", "d", "fast")
     }
     depths = {f"{name}_depth": 1 << 24 for name in Depths._fields}

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from rdctl.model import Link, PerClass
 from rdctl.pipeline.constants import P4
-from rdctl.policies.base import Load
+from rdctl.policies.base import FastQueue, Load
 from rdctl.policies.rd import share
 from rdctl.policies.sizing import clamp
 
@@ -19,50 +19,63 @@ T_S = (1 << P4["RD_T_BITS"]) * 1e-6
 
 
 class Thresholds(NamedTuple):
-    """One class's."""
-
-    tcp_bps: float = 0.0
-    other_bps: float = 0.0
+    tcp_bps: PerClass[float] = PerClass(0.0, 0.0)
+    other_bps: PerClass[float] = PerClass(0.0, 0.0)
 
 
 def follow(
-    link: Link,
-    load: PerClass[Load],
-    r_flow_bps: float,
-    crowded: PerClass[bool],
-    last: PerClass[Thresholds],
-) -> PerClass[Thresholds]:
+    link: Link, load: PerClass[Load], r_flow_bps: float, queue: FastQueue, last: Thresholds
+) -> Thresholds:
     """A flow is heavy above a greedy R flow's rate, which beside it is half the link at most.
 
     Half of R's greedy flows are slower than their mean, so in R it takes half that rate. Unmarked
     TCP that outlasts a short transfer is a download, however slowly it has begun.
+
+    Calls and streams are not TCP, so the other flows are searched for a crowd only if the search
+    among TCP has not helped, and in D only if they lose more than heavy flows' bursts explain.
     """
     d_bps = min(r_flow_bps, link.rate_bps / 2)
     r_bps = d_bps / 2
     r_tcp_bps = clamp(SHORT_TRANSFER_BYTES * 8 / (2 * T_S), r_bps / 8, r_bps)
-    wanted = PerClass(R=Thresholds(r_tcp_bps, r_bps), D=Thresholds(d_bps, d_bps))
-    return PerClass(*map(_follow_class, load, wanted, crowded, last, strict=True))
+    crowded = _crowded(load, queue)
+    r_left, d_left = (
+        seeking and tcp_bps <= max(_mean_bps(own), LEAST_HEAVY_BPS)
+        for own, seeking, tcp_bps in zip(load, crowded, last.tcp_bps, strict=True)
+    )
+    d_left &= load.D.light_refused_bps > (load.D.young_bps + load.D.greedy_bps) / 16
+    tcp_bps = map(_next_bps, load, (r_tcp_bps, d_bps), last.tcp_bps, crowded, strict=True)
+    other_bps = map(_next_bps, load, (r_bps, d_bps), last.other_bps, (r_left, d_left), strict=True)
+    return Thresholds(PerClass(*tcp_bps), PerClass(*other_bps))
 
 
-def _follow_class(load: Load, wanted: Thresholds, crowded: bool, last: Thresholds) -> Thresholds:
+def _next_bps(load: Load, wanted_bps: float, last_bps: float, seeking: bool) -> float:
     """A threshold lags a little as R's rate falls, so that a passing dip catches no stream.
 
     But a crowd of new flows can fill the fast queue and hold each other below it. It then halves
-    until it finds them, down to half their mean rate. Calls and streams are not TCP, so the other
-    flows are searched only if that has not helped.
+    until it finds them, down to half their mean rate.
     """
-    mean_bps = load.lasting_bps / max(load.returning_flows - load.heavy_flows, 1)
+    if seeking:
+        mean_bps = _mean_bps(load)
+        next_bps = min(wanted_bps, clamp(last_bps, mean_bps, SEARCH_RANGE * mean_bps) / 2)
+    else:
+        lagging_bps = last_bps * math.exp(-load.span_s / share.TRIM_S)
+        next_bps = clamp(lagging_bps, wanted_bps, 1.25 * wanted_bps)
+    return max(next_bps, LEAST_HEAVY_BPS)
 
-    def threshold_bps(wanted_bps: float, last_bps: float, seeking: bool) -> float:
-        if seeking:
-            next_bps = min(wanted_bps, clamp(last_bps, mean_bps, SEARCH_RANGE * mean_bps) / 2)
-        else:
-            lagging_bps = last_bps * math.exp(-load.span_s / share.TRIM_S)
-            next_bps = clamp(lagging_bps, wanted_bps, 1.25 * wanted_bps)
-        return max(next_bps, LEAST_HEAVY_BPS)
 
-    tcp_searched = last.tcp_bps <= max(mean_bps, LEAST_HEAVY_BPS)
-    return Thresholds(
-        tcp_bps=threshold_bps(wanted.tcp_bps, last.tcp_bps, crowded),
-        other_bps=threshold_bps(wanted.other_bps, last.other_bps, crowded and tcp_searched),
+def _mean_bps(load: Load) -> float:
+    """Of a light flow."""
+    return load.lasting_bps / max(load.returning_flows - load.heavy_flows, 1)
+
+
+def _crowded(load: PerClass[Load], queue: FastQueue) -> PerClass[bool]:
+    """Whether a class's light flows are filling the fast queue, and being turned away from it."""
+    r, d = load
+    filled = r.lasting_bps + d.lasting_bps > queue.rate_bps / 2
+    turned_away = PerClass(R=queue.promotes and r.yielded_bps > 0, D=d.light_refused_bps > 0)
+    return PerClass(
+        *(
+            filled and away and own.lasting_bps > queue.rate_bps / 4
+            for own, away in zip(load, turned_away, strict=True)
+        )
     )

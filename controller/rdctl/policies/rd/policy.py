@@ -11,7 +11,7 @@ from pydantic import StrictBool
 from rdcommon.sections import Section
 from rdctl.model import Link, PerClass
 from rdctl.policies import equations
-from rdctl.policies.base import Decision, FastQueue, Load, Policy, Shares
+from rdctl.policies.base import Decision, Load, Policy, Shares
 from rdctl.policies.rd import heavy, queues, share
 
 # RFC 9332 marks L4S packets that have waited this long, or for two frames if that is longer.
@@ -32,7 +32,7 @@ class RdSettings(Section):
 
 class State(NamedTuple):
     due: share.Share = share.Share()
-    thresholds: PerClass[heavy.Thresholds] = PerClass(heavy.Thresholds(), heavy.Thresholds())
+    thresholds: heavy.Thresholds = heavy.Thresholds()
 
 
 def decide(
@@ -48,12 +48,12 @@ def decide(
     promotes = link.settings(RdSettings).promote and 2 * link.frame_time_s <= link.d_s
     r_part = service_bps.R / link.rate_bps
     both, fast_queue = queues.settings(link, buffer_bytes, load, r_part, promotes)
-    thresholds = heavy.follow(link, load, due_bps.R, _crowded(load, fast_queue), last.thresholds)
+    thresholds = heavy.follow(link, load, due_bps.R, fast_queue, last.thresholds)
     shares = Shares(
-        heavy_bps=PerClass(*(own.other_bps for own in thresholds)),
-        tcp_heavy_bps=PerClass(*(own.tcp_bps for own in thresholds)),
+        heavy_bps=thresholds.other_bps,
+        tcp_heavy_bps=thresholds.tcp_bps,
         due_bps=due_bps,
-        limit_bps=share.limits_bps(link, load, due),
+        limit_bps=share.limits_bps(load, due),
         fast_queue=fast_queue,
     )
     decision = Decision(
@@ -64,21 +64,6 @@ def decide(
         shares=shares,
     )
     return decision, State(due, thresholds)
-
-
-def _crowded(load: PerClass[Load], queue: FastQueue) -> PerClass[bool]:
-    """Whether a class's light flows are filling the fast queue, and being turned away from it."""
-    r, d = load
-    filled = r.lasting_bps + d.lasting_bps > queue.rate_bps / 2
-    # Heavy D flows are refused all the time, as they run ahead of their limit.
-    d_turned_away = d.refused_bps > (d.young_bps + d.greedy_bps) / 4
-    turned_away = PerClass(R=queue.promotes and r.yielded_bps > 0, D=d_turned_away)
-    return PerClass(
-        *(
-            filled and away and own.lasting_bps > queue.rate_bps / 4
-            for own, away in zip(load, turned_away, strict=True)
-        )
-    )
 
 
 POLICY = Policy("rd", decide, uses_k=True, uses_d=True, uses_share_by=True, settings=RdSettings)

@@ -7,15 +7,8 @@ from rdctl.policies.rd import share
 
 # The most that every target sends ahead of a guaranteed rate. Tofino 1 sets it.
 BURST_BYTES = 60 << 10
-# The backlog that each precedence may join: a part of the fast queue's limit, and some frames. The
-# backlog is reckoned at the queue's least rate, so the real one is shorter.
-DEPTHS = {
-    "ahead": (0.2, 0),
-    "unmarked": (0.6, 0),
-    "heavy": (0.7, 2),
-    "busy_host": (0.8, 2),
-    "light": (2.0, 4),
-}
+# Parts of the fast queue's limit.
+AHEAD_PART, UNMARKED_PART, HEAVY_PART, BUSY_PART = 0.2, 0.6, 0.75, 0.875
 
 
 def settings(
@@ -43,26 +36,38 @@ def settings(
     return queues, FastQueue(rate_bps, depths_s, promotes, reserves=reserve >= _coarse(r_part / 2))
 
 
-def _depths_bytes(limit_bytes: int, frame_bytes: int) -> list[float]:
-    """In a queue of a few frames, the last two are still kept for the last two precedences."""
-    *lower, busy_host, light = (part * limit_bytes + n * frame_bytes for part, n in DEPTHS.values())
+def _depths_bytes(limit_bytes: int, frame_bytes: int) -> Depths:
+    """The backlog that each precedence may join.
 
-    def leaving(frames: int, depth_bytes: float) -> float:
-        return min(depth_bytes, max(limit_bytes - frames * frame_bytes, 3 * frame_bytes))
-
-    return [*(leaving(2, depth) for depth in lower), leaving(1, busy_host), light]
+    It is reckoned at the queue's least rate, so the real one is shorter. The last frame to join, an
+    R frame on the wire and a call's frame take three frames more. However short the queue is, TCP
+    may send a pair of frames, and the calls of a busy host another.
+    """
+    pair = 2 * frame_bytes
+    busy_host = max(min(BUSY_PART * limit_bytes, limit_bytes - 3 * frame_bytes), 2 * pair)
+    heavy = max(min(HEAVY_PART * limit_bytes, busy_host - pair), pair)
+    return Depths(
+        ahead=AHEAD_PART * limit_bytes,
+        unmarked=min(UNMARKED_PART * limit_bytes, heavy),
+        heavy=heavy,
+        busy_host=busy_host,
+        light=2 * busy_host,
+    )
 
 
 def _r_reserve(link: Link, load: PerClass[Load], r_part: float) -> float:
-    """The part of the link that the fast queue must leave: half R's share, if R's queue uses it."""
-    used = (load.R.sent_bps - load.R.light_bps + load.R.yielded_bps) / link.rate_bps
+    """The part of the link that the fast queue must leave: half R's share, if R's queue uses it.
+
+    A D that has the link to itself leaves next to nothing. Ingress would otherwise drop packets
+    before the real queue is long enough for an L4S mark.
+    """
+    used = (load.R.young_bps + load.R.greedy_bps + load.R.yielded_bps) / link.rate_bps
+    if not used and load.D.sent_bps > link.rate_bps / 2:
+        return 1 / 1024
     wanted = used if share.room(link, load) > 1 else share.STEP * used
     return _coarse(min(r_part / 2, wanted))
 
 
 def _coarse(part: float) -> float:
-    """In steps, so that the queues are not set again for every ripple in the load.
-
-    The least is more than the error in a frame's cost, so ingress never underrates the backlog.
-    """
-    return max(round(part * 32), 1) / 32
+    """In steps, so that the queues are not set again for every ripple in the load."""
+    return max(round(part * 64), 1) / 64

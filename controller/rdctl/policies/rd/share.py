@@ -24,6 +24,7 @@ class Share(NamedTuple):
     trim: float = 1.0
     """Corrects for what D's flows fail to use of their limit."""
     since_overflow_s: float = math.inf
+    r_limit_bps: float = math.inf
 
 
 def room(link: Link, load: PerClass[Load]) -> float:
@@ -42,23 +43,23 @@ def follow(link: Link, load: PerClass[Load], last: Share) -> Share:
 
     since_overflow_s = 0.0 if r.tail_loss else last.since_overflow_s + r.span_s
     in_trough = r.heavy_flows > 0 and since_overflow_s < TROUGH_S
-    step = room(link, load)
-    if step <= 1 or in_trough or d.tail_loss or d.refused_bps:
-        step = 1 / STEP
-    lent_bps = min(last.unit_bps * step, link.rate_bps / min(link.k, 1))
-    if lent_bps > fair_bps:
-        return Share(lent_bps, last.trim, since_overflow_s)
-    return Share(fair_bps, _trim(link.k, load, last.trim), since_overflow_s)
-
-
-def limits_bps(link: Link, load: PerClass[Load], due: Share) -> PerClass[float]:
-    """What each class's heavy flows are held to."""
+    step = room(link, load) if room(link, load) > 1 else 1 / STEP
+    d_step = 1 / STEP if in_trough or d.tail_loss or d.refused_bps else step
+    lent_bps = min(last.unit_bps * d_step, link.rate_bps / min(link.k, 1))
+    unit_bps = max(lent_bps, fair_bps)
+    trim = last.trim if lent_bps > fair_bps else _trim(link.k, load, last.trim)
     # Among flows, R's drop-tail queue does the sharing, and the limit stops only the outliers.
     r_slack = 2 if link.share_by == "flow" else 1
+    r_limit_bps = max(min(last.r_limit_bps * step, link.rate_bps), r_slack * link.k * unit_bps)
+    return Share(unit_bps, trim, since_overflow_s, r_limit_bps)
+
+
+def limits_bps(load: PerClass[Load], due: Share) -> PerClass[float]:
+    """What each class's heavy flows are held to."""
     # A flow's clock is charged for the packets that it then loses.
     lost_bps = load.D.dropped_bps + load.D.refused_bps
     d_slack = min(1 + lost_bps / max(load.D.sent_bps, 1), TRIM_RANGE)
-    return PerClass(R=r_slack * link.k * due.unit_bps, D=d_slack * due.trim * due.unit_bps)
+    return PerClass(R=due.r_limit_bps, D=d_slack * due.trim * due.unit_bps)
 
 
 def _trim(k: float, load: PerClass[Load], trim: float) -> float:
