@@ -8,7 +8,7 @@ defaults:
 switches:
   s1:
     target: embedded   # or bmv2, tofino
-    address: 127.0.0.1:9559
+    address: 127.0.0.1:9559   # on a Tofino, leave this line out
     forwarding:
       pairs: [[1, 2]]   # a bump in the wire
     links:

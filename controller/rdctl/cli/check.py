@@ -11,6 +11,7 @@ from rdctl.daemon.health import describe
 from rdctl.loop import capacity
 from rdctl.model import SwitchPlan
 from rdctl.targets.endpoint import Endpoint
+from rdctl.targets.guest import Guest
 from rdctl.targets.p4runtime import Connection
 
 _DEADLINE_S = 30.0
@@ -22,6 +23,7 @@ class Findings:
 
     pipeline: str = ""
     problems: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
 
 async def examine(deployment: Deployment) -> dict[str, Findings]:
@@ -33,7 +35,14 @@ async def examine(deployment: Deployment) -> dict[str, Findings]:
 
 async def _examine(endpoint: Endpoint, plan: SwitchPlan) -> Findings:
     findings = Findings()
-    driver = endpoint.new_driver()
+    driver, api = endpoint.new_driver(), endpoint.shared_api
+
+    async def check_as_guest(guest: Guest) -> None:
+        async with guest:
+            pipeline = await guest.attach()
+            findings.pipeline = "is loaded"
+            findings.problems += await guest.check(plan)
+        capacity.check(pipeline, plan, driver)
 
     async def check_pipeline() -> None:
         async with Connection(endpoint) as connection:
@@ -44,7 +53,11 @@ async def _examine(endpoint: Endpoint, plan: SwitchPlan) -> Findings:
 
     async def check_queues() -> None:
         try:
-            findings.problems += await driver.check(plan.links)
+            problems = await driver.check(plan.links)
+            # One cause, such as a server that is down, may have stopped both checks.
+            findings.problems += [new for new in problems if new not in findings.problems]
+            if not problems:
+                findings.warnings += await driver.warnings(plan.links)
         finally:
             await driver.close()
 
@@ -52,8 +65,11 @@ async def _examine(endpoint: Endpoint, plan: SwitchPlan) -> Findings:
         try:
             await asyncio.wait_for(check, _DEADLINE_S)
         except (UserError, OSError) as error:
-            findings.problems.append(f"{part}: {describe(error)}")
+            findings.problems.append(part + describe(error))
 
-    await attempt(f"P4Runtime at {endpoint.address}", check_pipeline())
-    await attempt("queues", check_queues())
+    if api:
+        await attempt("", check_as_guest(api.connect(endpoint)))
+    else:
+        await attempt(f"P4Runtime at {endpoint.address}: ", check_pipeline())
+    await attempt("queues: ", check_queues())
     return findings

@@ -38,7 +38,7 @@ def prepare(document: Document) -> Deployment:
         with _blame(document, ("switches", name, "tls")):
             pems = _read_pems(switch.tls) if switch.tls else ()
         endpoints[name] = endpoint = Endpoint(
-            name, target, switch.address, switch.device, code, pems, switch.own_setting
+            name, target, switch.server, switch.device, code, pems, switch.own_setting
         )
         if code:
             with _blame(document, ("switches", name)):

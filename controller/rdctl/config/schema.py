@@ -81,8 +81,9 @@ else:
 class _SharedSwitchKeys(Section):
     target: TargetName
     """What kind of switch it is."""
-    address: Annotated[str, BeforeValidator(_check_address)]
-    """HOST:PORT of its P4Runtime server."""
+    address: Annotated[str, BeforeValidator(_check_address)] | None = None
+    """HOST:PORT of its P4Runtime server, or on a Tofino of its BF Runtime server. Only a Tofino
+    has a default, which is BF Runtime on this machine."""
     device_id: Annotated[int, Field(ge=0, lt=1 << 64), NotBoolean] | None = None
     """Its P4Runtime device ID. Default: the usual one of its target."""
     pipeline: LocalPath | None = None
@@ -95,6 +96,15 @@ class _SharedSwitchKeys(Section):
     """Settings for this switch's links."""
     links: Annotated[dict[Port, LinkConfig], distinct_keys("port")] = Field(default_factory=dict)
     """The managed egress ports, by number."""
+
+    @property
+    def server(self) -> str:
+        """The address, with the target's default."""
+        if self.address is not None:
+            return self.address
+        if api := TARGETS[self.target].shared_api:
+            return api.default_address(self.own_setting)
+        raise LocatedError([], "'address' is missing; add it")
 
     @property
     def device(self) -> int:
@@ -129,6 +139,13 @@ class _SharedSwitchKeys(Section):
             if own and getattr(self, own.name) is not None and self.target != other.name:
                 raise LocatedError([own.name], f"is only for target {other.name}; remove it")
         target = TARGETS[self.target]
+        address, api = self.server, target.shared_api
+        if self.pipeline and api and api.is_at(address, self.own_setting):
+            raise LocatedError(
+                ["pipeline"],
+                f"over {api.name} the controller uses the program that the switch was started "
+                "with; remove it, or give the P4Runtime server as 'address'",
+            )
         if self.tls and target.tls_fault:
             raise LocatedError(["tls"], f"{target.tls_fault}; remove it")
         for location, port in self._ports():
@@ -191,7 +208,7 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        devices = ((("switches", n), (s.address, s.device)) for n, s in self.switches.items())
+        devices = ((("switches", n), (s.server, s.device)) for n, s in self.switches.items())
         if repeat := first_repeat(devices):
             raise LocatedError(repeat[0], "has another switch's address and device_id; change one")
         for name, plan in self.plans.items():

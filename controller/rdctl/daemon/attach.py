@@ -34,6 +34,8 @@ async def loaded_pipeline(connection: Connection, *, replace: bool = False) -> P
             "it runs a different P4 program, which loading ours would wipe; "
             "allow that with 'rdctl run --replace-pipeline', or name that program in 'pipeline:'"
         )
+    if fault := connection.endpoint.target.push_fault(connection.endpoint.address):
+        raise UserError(fault)
     return None
 
 

@@ -14,21 +14,24 @@ from rdctl.config.diff import differences
 from rdctl.daemon.attach import loaded_pipeline
 from rdctl.daemon.election import Candidate, is_rdctl
 from rdctl.daemon.health import FIRST_RETRY_S, Monitor
+from rdctl.daemon.turns import WATCH_S, Turns, silence_s
 from rdctl.loop import capacity
 from rdctl.loop.status import LinkStatus
 from rdctl.loop.switch import ControlLoop
 from rdctl.model import SwitchPlan
+from rdctl.pipeline.client import P4Client
 from rdctl.pipeline.p4info import Pipeline
+from rdctl.pipeline.tables import read_epoch
 from rdctl.policies.extension import Json
 from rdctl.targets.endpoint import Endpoint
+from rdctl.targets.guest import Guest
 from rdctl.targets.p4runtime import CallError, Connection
 
 log = logging.getLogger("rdctl")
 
 
 _CHECK_S = 2.0
-_WATCH_S = 0.15
-_SILENCE_S = 1.0
+_SURE_S = 0.5
 _CALLS_A_STEP = 15
 
 
@@ -59,6 +62,7 @@ class Session:
         self._primary_id = 0
         self._has_predecessor = True
         """Whether another controller may have led since this one did, and changed the config."""
+        self._turns = Turns() if endpoint.shared_api else None
         self._patience = 1
         self._accepted_at = 0.0
         self._task = asyncio.create_task(self._run())
@@ -74,7 +78,7 @@ class Session:
     @property
     def is_surely_primary(self) -> bool:
         """Its state is not proof: a process that wakes from a hang may have been unseated."""
-        return self._loop is not None and time.monotonic() - self._accepted_at < _SILENCE_S / 2
+        return self._loop is not None and time.monotonic() - self._accepted_at < _SURE_S
 
     def check(self, plan: SwitchPlan) -> None:
         """Raise UserError if the switch's pipeline, as far as it is known, cannot hold the plan."""
@@ -140,6 +144,9 @@ class Session:
         return self._monitor.failed(error)
 
     async def _connect(self) -> None:
+        if api := self.endpoint.shared_api:
+            await self._visit(api.connect(self.endpoint))
+            return
         async with Connection(self.endpoint) as connection:
             # Before the bid, which would unseat the controller of a program that is not ours.
             await loaded_pipeline(connection, replace=self.replace_pipeline)
@@ -147,12 +154,31 @@ class Session:
             async with asyncio.TaskGroup() as group:
                 await self._follow_stream(connection, group)
 
+    async def _visit(self, guest: Guest) -> None:
+        """Take turns with other controllers, on a switch that holds no election."""
+        assert self._turns
+
+        def stand_by() -> None:
+            self._has_predecessor = True
+            self._monitor.become("standby", "as another controller is primary")
+
+        async def learn() -> None:
+            async for digests in guest.digests():
+                await self._learn(digests)
+
+        async with guest, asyncio.TaskGroup() as group:
+            await self._turns.wait(await guest.attach(), guest, self.plan.period_s, stand_by)
+            group.create_task(learn())
+            # The program may have been replaced during the wait.
+            await self._lead(guest, guest.attach)
+
     async def _follow_stream(self, connection: Connection, group: asyncio.TaskGroup) -> None:
         role: asyncio.Task[None] | None = None
         leading = None
         async for message in connection.messages():
             if message.HasField("digest"):
-                await self._learn(connection, message.digest)
+                await self._learn(message.digest)
+                await connection.acknowledge(message.digest)
             if not message.HasField("arbitration"):
                 continue
             code = message.arbitration.status.code
@@ -163,18 +189,21 @@ class Session:
                 if role:
                     role.cancel()
                     await asyncio.wait([role])
-                role = group.create_task((self._lead if leading else self._stand_by)(connection))
+                role = group.create_task(
+                    self._lead(connection, lambda: self._load(connection))
+                    if leading
+                    else self._stand_by(connection)
+                )
             if code == rpc_code.NOT_FOUND:
                 # The primary has left. BMv2 and the SDE promote the next client themselves, but
                 # the specification has it bid at least the highest ID that the switch has seen.
                 self._candidate.outbid(self._primary_id)
                 await connection.bid(self._candidate.election_id)
 
-    async def _learn(self, connection: Connection, digests: p4r.DigestList) -> None:
+    async def _learn(self, digests: p4r.DigestList) -> None:
         async with self._turn:
             if self._loop:
                 await self._loop.learn(digests)
-        await connection.acknowledge(digests)
 
     async def _stand_by(self, connection: Connection) -> None:
         """Watch the primary's writes: a switch does not notice that it hangs or has lost power."""
@@ -183,11 +212,11 @@ class Session:
         while True:
             pipeline = pipeline or await loaded_pipeline(connection, replace=True)
             asked = time.monotonic()
-            epoch = await connection.read(pipeline.heartbeat_request()) if pipeline else None
+            epoch = await read_epoch(pipeline, connection) if pipeline else None
             beat = self._primary_id, epoch
             if beat != last_beat or pipeline is None or not is_rdctl(self._primary_id):
                 last_beat, since = beat, time.monotonic()
-            elif asked - since > self._patience * max(_SILENCE_S, 2.5 * self.plan.period_s):
+            elif asked - since > self._patience * silence_s(self.plan.period_s):
                 log.warning("%s: the primary has fallen silent; taking over", self.plan.name)
                 self._candidate.outbid(self._primary_id)
             if self._candidate.outranks(self._primary_id):
@@ -195,26 +224,28 @@ class Session:
             # Another session may have raised the ID too, and all switches must see the same.
             if self._candidate.election_id != connection.election_id:
                 await connection.bid(self._candidate.election_id)
-            await asyncio.sleep(_WATCH_S)
+            await asyncio.sleep(WATCH_S)
 
-    async def _lead(self, connection: Connection) -> None:
+    async def _lead(self, client: P4Client, load: Callable[[], Awaitable[Pipeline]]) -> None:
         if self._has_predecessor:
             await self._on_takeover()
             self._has_predecessor = False
-        driver = self.endpoint.new_driver()
+        driver, call_s = self.endpoint.new_driver(), self.endpoint.target.call_timeout_s
         try:
-            self._pipeline = await self._load(connection)
+            self._pipeline = await load()
             self._replanned.clear()
-            loop = ControlLoop(self.plan, self._pipeline, connection, driver)
+            loop = ControlLoop(self.plan, self._pipeline, client, driver)
             # Each call has its own deadline. This one is for a driver that waits on something else.
-            deadline_s = _CALLS_A_STEP * connection.call_s
+            deadline_s = _CALLS_A_STEP * call_s
             await self._start(loop, deadline_s)
             self._loop = loop
             self._monitor.become("primary", f"managing {counted(len(self.plan.links), 'link')}")
             await self._keep_time(loop, deadline_s)
         finally:
+            if self._turns and self._loop:
+                self._turns.own_epoch = self._loop.epoch
             self._loop = None
-            async with asyncio.timeout(connection.call_s):
+            async with asyncio.timeout(call_s):
                 await driver.close()
 
     async def _load(self, connection: Connection) -> Pipeline:
@@ -248,13 +279,20 @@ class Session:
             async with asyncio.timeout(deadline_s), self._turn:
                 if self._replanned.is_set():
                     self._replanned.clear()
+                    await self._confirm(loop)
                     await loop.reconfigure(self.plan)
                 if time.monotonic() >= due:
                     due = await self._tick(loop, due)
 
+    async def _confirm(self, loop: ControlLoop) -> None:
+        """A switch that holds an election refuses an unseated controller's writes by itself."""
+        if self._turns:
+            await self._turns.confirm(loop.epoch)
+
     async def _tick(self, loop: ControlLoop, due: float) -> float:
         """Run the tick that is due, and return when the next one is."""
         began = time.monotonic()
+        await self._confirm(loop)
         await loop.tick()
         ended = time.monotonic()
         self._accepted_at = began

@@ -14,6 +14,11 @@ def check(pipeline: Pipeline, plan: SwitchPlan, driver: QueueDriver) -> None:
     for pipe, links in Counter(driver.pipe(link.port) for link in plan.links).items():
         if pipe >= pipeline.pipes:
             raise UserError(f"a link is on pipe {pipe}, but the pipeline has {pipeline.pipes}")
+        if pipe not in pipeline.egress_pipes:
+            raise UserError(
+                f"a link is on pipe {pipe}, whose pipeline does not apply RdEgress; "
+                f"use ports of pipe {' or '.join(map(str, sorted(pipeline.egress_pipes)))}"
+            )
         if links > pipeline.links_per_pipe:
             raise UserError(
                 f"{links} links share a pipe, but the pipeline serves {pipeline.links_per_pipe}; "

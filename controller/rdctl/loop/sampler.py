@@ -13,9 +13,10 @@ from rdctl.model import CLASSES
 from rdctl.pipeline import counters
 from rdctl.pipeline.client import P4Client
 from rdctl.pipeline.constants import P4
-from rdctl.pipeline.entries import action, decode, encode, key
+from rdctl.pipeline.entries import action, encode, key
 from rdctl.pipeline.p4info import Pipeline
-from rdctl.pipeline.reading import CellRead, CellReader, address
+from rdctl.pipeline.reading import CellRead, CellReader, setting
+from rdctl.pipeline.tables import read_epoch
 from rdctl.targets.base import QueueDriver
 
 EPOCH_FLAG = P4["RD_EPOCH_MASK"] + 1
@@ -41,7 +42,8 @@ class Sampler:
         self._client = client
         self._driver = driver
         self._clock = clock
-        self._epoch = 0
+        self.epoch = 0
+        """The last one that was written."""
         self._epoch_began_s = 0.0
         self._stalled = False
         self.reader = CellReader(pipeline, client)
@@ -67,8 +69,7 @@ class Sampler:
 
     async def start(self, epoch_s: float, new_ports: Sequence[int]) -> None:
         """Take baselines. `new_ports` may have been given cells that another port once used."""
-        [entity] = await self._client.read(self._pipeline.heartbeat_request())
-        self._epoch = decode(self._pipeline, entity.table_entry)[1].param("epoch")
+        self.epoch = await read_epoch(self._pipeline, self._client)
         await self._read(epoch_s, whole_period=True)
         stale = [p for p in new_ports if any(self.counts[p].totals(n).packets for n in CLASSES)]
         if stale:
@@ -94,24 +95,25 @@ class Sampler:
                 self.counts[port].add_tail_drops(drops)
 
     async def _advance(self, epochs: int) -> None:
-        self._epoch = (self._epoch + epochs) % EPOCH_FLAG | EPOCH_FLAG
+        self.epoch = (self.epoch + epochs) % EPOCH_FLAG | EPOCH_FLAG
         updates = []
         # Ingress and egress cannot share a table.
         for table, name in (("rd_epoch", "rd_set_epoch"), ("rd_lease", "rd_renew")):
             updates.append(p4r.Update(type=p4r.Update.MODIFY))
             entry = updates[-1].entity.table_entry
-            encode(self._pipeline, key(table), action(name, epoch=self._epoch), entry)
+            encode(self._pipeline, key(table), action(name, epoch=self.epoch), entry)
         await self._client.write(updates)
         self._epoch_began_s = self._clock()
 
     async def _read(self, epoch_s: float, *, whole_period: bool) -> None:
         """Read the ages of the parity that is not in use, and at a period's end all the rest."""
-        parity, links = ~self._epoch & 1, self.counts.values()
+        parity, links = ~self.epoch & 1, self.counts.values()
         now_s = self._clock()
         if whole_period:
             turn, histograms = next(self._histograms)
-            ages, traffic, waits = await self.reader.read(
-                self._ages[parity], self._traffic, histograms
+            # Rates are reckoned from `now_s`, so the bytes are read first.
+            traffic, ages, waits = await self.reader.read(
+                self._traffic, self._ages[parity], histograms
             )
         else:
             [ages] = await self.reader.read(self._ages[parity])
@@ -127,11 +129,5 @@ class Sampler:
                 self.counts[port].add_waits(now_s, SHOWN_PERIODS * 2 * epoch_s, own)
 
     async def _zero(self, ports: Sequence[int]) -> None:
-        updates = []
-        for port in ports:
-            for cell in self._traffic_cells[port].values():
-                updates.append(p4r.Update(type=p4r.Update.MODIFY))
-                entry = updates[-1].entity.counter_entry
-                address(self._pipeline, cell, entry)
-                entry.data.SetInParent()
-        await self._client.write(updates)
+        cells = (cell for port in ports for cell in self._traffic_cells[port].values())
+        await self._client.write([setting(self._pipeline, cell) for cell in cells])

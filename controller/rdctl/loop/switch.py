@@ -17,7 +17,7 @@ from rdctl.pipeline.costs import length_entries
 from rdctl.pipeline.forwarding import Forwarder
 from rdctl.pipeline.histogram import bucket_entries
 from rdctl.pipeline.p4info import FORWARDING_TABLES, RD_TABLES, Pipeline
-from rdctl.pipeline.placement import place_links
+from rdctl.pipeline.placement import Placement, place_links
 from rdctl.pipeline.tables import Tables
 from rdctl.policies import POLICIES, SWITCH_EXTENSIONS
 from rdctl.policies.extension import Json, SwitchExtension
@@ -57,6 +57,14 @@ class ControlLoop:
     @property
     def tick_s(self) -> float:
         return self._plan.period_s / EPOCHS_PER_PERIOD
+
+    @property
+    def epoch(self) -> int:
+        """What the switch holds, unless another controller has written since."""
+        return self._sampler.epoch
+
+    def placement(self, port: int) -> Placement:
+        return self._links[port].site.placement
 
     async def start(self) -> None:
         """Read what the switch holds, and write only what differs from the plan."""

@@ -1,9 +1,11 @@
-"""What the control loop needs of a P4Runtime connection."""
+"""What the control loop needs of a connection. Whatever the API, it speaks P4Runtime's messages."""
 
 from collections.abc import Sequence
 from typing import Protocol
 
 from finsy.proto import p4r
+
+from rdctl.pipeline import columns
 
 
 class NotFoundError(ConnectionError):
@@ -23,3 +25,7 @@ class P4Client(Protocol):
         """One Read call."""
         encoded = await self.read_encoded(request.SerializeToString())
         return p4r.ReadResponse.FromString(encoded).entities
+
+    async def read_columns(self, requests: Sequence[bytes]) -> columns.Columns:
+        """One Read call for counter cells and then table entries. The same requests recur."""
+        return columns.decode(await self.read_encoded(b"".join(requests)))

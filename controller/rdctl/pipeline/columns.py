@@ -6,7 +6,7 @@ gives one list of each, and Python makes one object for a cell instead of three.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from finsy.proto import p4r
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
@@ -25,21 +25,37 @@ message_type { name: "Counters"
   field { name: "data" number: 3 label: LABEL_REPEATED type_name: ".p4.v1.CounterData" } }
 """
 
-_file = text_format.Parse(_SCHEMA, descriptor_pb2.FileDescriptorProto())
-_file.dependency.append(p4r.DESCRIPTOR.name)
-_pool = descriptor_pool.Default()
-_pool.Add(_file)
-_Response = message_factory.GetMessageClass(_pool.FindMessageTypeByName("rdctl.Response"))
+
+def response_class(schema: str, *imports: str) -> Any:
+    """The class of the message Response, in a file descriptor that is given as text."""
+    file = text_format.Parse(schema, descriptor_pb2.FileDescriptorProto())
+    file.dependency.extend(imports)
+    pool = descriptor_pool.Default()
+    pool.Add(file)
+    return message_factory.GetMessageClass(pool.FindMessageTypeByName(f"{file.package}.Response"))
+
+
+_Response = response_class(_SCHEMA, p4r.DESCRIPTOR.name)
+
+
+class Count(Protocol):
+    """What one cell holds."""
+
+    @property
+    def packet_count(self) -> int: ...
+
+    @property
+    def byte_count(self) -> int: ...
 
 
 class Columns(NamedTuple):
     table_entries: int
     counter_ids: Sequence[int]
     indexes: Sequence[p4r.Index]
-    data: Sequence[p4r.CounterData]
+    data: Sequence[Count]
 
 
 def decode(response: bytes) -> Columns:
-    entities = _Response.FromString(response).entities  # type: ignore[attr-defined]
+    entities = _Response.FromString(response).entities
     counters = entities.counters
     return Columns(len(entities.tables), counters.ids, counters.indexes, counters.data)

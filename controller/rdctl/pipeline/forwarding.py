@@ -7,7 +7,7 @@ from finsy.proto import p4r
 
 from rdctl.model import Forwarding
 from rdctl.pipeline.client import NotFoundError, P4Client
-from rdctl.pipeline.entries import action, key
+from rdctl.pipeline.entries import Action, Entries, Key, action, key
 from rdctl.pipeline.p4info import Pipeline
 from rdctl.pipeline.tables import Tables
 
@@ -43,13 +43,13 @@ class Forwarder:
         self.want_entries()
 
     def want_entries(self) -> None:
-        entries = {}
+        entries: dict[Key, Action] = {}
         for pair in self._forwarding.pairs:
             for port, other in (pair, pair[::-1]):
-                entry = self._entry_port(other)
-                entries[key("forward_ports", port=port)] = action("forward_pair", entry=entry)
+                entries |= one_way(port, self._entry_port(other))
         for port in self._forwarding.bridge_ports:
-            entries[key("forward_ports", port=port)] = action("forward_bridge", group=_group(port))
+            bridge = action("forward_bridge", group=flood_group(port))
+            entries[key("forward_ports", port=port)] = bridge
         for mac, port in {**self._learnt, **self._forwarding.static_macs}.items():
             entries[key("forward_destinations", mac=mac)] = action(
                 "forward_station", station=port, entry=self._entry_port(port)
@@ -75,7 +75,7 @@ class Forwarder:
 
         ports = self._forwarding.bridge_ports
         wanted = {
-            _group(port): sorted(self._entry_port(other) for other in ports if other != port)
+            flood_group(port): sorted(self._entry_port(other) for other in ports if other != port)
             for port in ports
         }
         missing = [number for number in wanted if number not in groups]
@@ -106,8 +106,13 @@ class Forwarder:
             del self._learnt[next(iter(self._learnt))]
 
 
-def _group(port: int) -> int:
-    """Group 0 means no flooding."""
+def one_way(port: int, entry_port: int) -> Entries:
+    """Sends all that arrives on `port` to one other port."""
+    return {key("forward_ports", port=port): action("forward_pair", entry=entry_port)}
+
+
+def flood_group(port: int) -> int:
+    """The multicast group for frames that arrive on a port. Group 0 means no flooding."""
     return port + 1
 
 

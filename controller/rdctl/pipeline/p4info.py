@@ -1,9 +1,9 @@
 """A compiled pipeline as its P4Info describes it: its version, names, IDs and sizes."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
-from finsy.proto import p4i, p4r
+from finsy.proto import p4i
 
 from rdcommon.errors import UserError
 from rdctl.pipeline.constants import P4
@@ -18,6 +18,8 @@ RD_TABLES = (
     "rd_wait_buckets",
 )
 FORWARDING_TABLES = ("forward_ports", "forward_destinations", "forward_sources")
+LEARN_TYPE = "learn_t"
+"""The struct that the bridge's digest carries."""
 
 
 def _annotation(p4info: p4i.P4Info, name: str) -> int | None:
@@ -42,7 +44,9 @@ def version_fault(p4info: p4i.P4Info) -> str | None:
 
 
 class Pipeline:
-    def __init__(self, p4info: p4i.P4Info) -> None:
+    """`egress_pipes` are those that run RD's egress, in a program where not all do."""
+
+    def __init__(self, p4info: p4i.P4Info, egress_pipes: Collection[int] | None = None) -> None:
         if fault := version_fault(p4info):
             raise UserError(
                 f"the pipeline is {fault}build it again with this release's p4src, name it in "
@@ -53,7 +57,7 @@ class Pipeline:
         self.counters = _by_name(p4info.counters)
         self.meters = _by_name(p4info.meters)
         self.learn_digest_id = next(
-            (d.preamble.id for d in p4info.digests if d.type_spec.struct.name == "learn_t"), None
+            (d.preamble.id for d in p4info.digests if d.type_spec.struct.name == LEARN_TYPE), None
         )
         for name in (*RD_TABLES, "rd_epoch", "rd_lease"):
             if name not in self.tables:
@@ -61,16 +65,9 @@ class Pipeline:
                     f"the pipeline has no table {name}; build it with this release's p4src/rd"
                 )
         self.pipes = _size(p4info, "rd_pipes")
+        self.egress_pipes = range(self.pipes) if egress_pipes is None else egress_pipes
         self.links_per_pipe = _size(p4info, "rd_links")
         self.slots = _size(p4info, "rd_slots")
-
-    def heartbeat_request(self) -> p4r.ReadRequest:
-        """Reads the epoch, which a working primary changes at every tick."""
-        request = p4r.ReadRequest()
-        entry = request.entities.add().table_entry
-        entry.table_id = self.tables["rd_epoch"].preamble.id
-        entry.is_default_action = True
-        return request
 
     @property
     def stations(self) -> int:

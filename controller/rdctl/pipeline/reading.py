@@ -30,6 +30,15 @@ def address(pipeline: Pipeline, cell: Cell, entry: p4r.CounterEntry) -> None:
     entry.index.index = cell.position
 
 
+def setting(pipeline: Pipeline, cell: Cell, packets: int = 0, size_bytes: int = 0) -> p4r.Update:
+    """The update that sets a cell."""
+    update = p4r.Update(type=p4r.Update.MODIFY)
+    entry = update.entity.counter_entry
+    address(pipeline, cell, entry)
+    entry.data.CopyFrom(p4r.CounterData(packet_count=packets, byte_count=size_bytes))
+    return update
+
+
 class _Check(NamedTuple):
     position: int
     counter_id: int
@@ -89,7 +98,7 @@ class CellRead:
 class Reading(NamedTuple):
     """The answer to a CellRead."""
 
-    cells: Sequence[p4r.CounterData]
+    cells: Sequence[columns.Count]
     by_name: Callable[[list[int]], list[Counts]]
 
     def packets(self) -> list[Counts]:
@@ -102,19 +111,20 @@ class Reading(NamedTuple):
 
 
 class CellReader:
-    def __init__(self, pipeline: Pipeline, client: P4Client) -> None:
+    """With `canary`, it also reads an entry that every controller writes, to notice its loss."""
+
+    def __init__(self, pipeline: Pipeline, client: P4Client, *, canary: bool = True) -> None:
         self._client = client
-        # One entry that is always there. Without it, something else has cleared the tables.
-        canary = p4r.ReadRequest()
-        encode(pipeline, next(iter(bucket_entries())), None, canary.entities.add().table_entry)
-        self._canary = canary.SerializeToString()
+        request = p4r.ReadRequest()
+        if canary:
+            encode(pipeline, next(iter(bucket_entries())), None, request.entities.add().table_entry)
+        self._canary = request.SerializeToString()
 
     async def read(self, *reads: CellRead) -> list[Reading]:
         """All in one call."""
-        request = b"".join(read.request for read in reads) + self._canary
-        answer = columns.decode(await self._client.read_encoded(request))
+        answer = await self._client.read_columns([*(read.request for read in reads), self._canary])
         *offsets, size = accumulate((read.size for read in reads), initial=0)
-        if not answer.table_entries:
+        if self._canary and not answer.table_entries:
             raise ConnectionError("the switch has lost its tables")
         if not len(answer.counter_ids) == len(answer.indexes) == len(answer.data) == size:
             raise ConnectionError("the switch left counters out of its answer")

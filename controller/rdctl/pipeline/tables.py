@@ -9,6 +9,19 @@ from rdctl.pipeline.entries import Action, Entries, Key, decode, encode
 from rdctl.pipeline.p4info import Pipeline
 
 
+async def read_default(pipeline: Pipeline, client: P4Client, table: str) -> Action:
+    """What a table does when no entry matches."""
+    request = p4r.ReadRequest()
+    encode(pipeline, Key(table, frozenset(), 0), None, request.entities.add().table_entry)
+    [entity] = await client.read(request)
+    return decode(pipeline, entity.table_entry)[1]
+
+
+async def read_epoch(pipeline: Pipeline, client: P4Client) -> int:
+    """A working primary changes it at every tick. It is 0 until a controller has run."""
+    return (await read_default(pipeline, client, "rd_epoch")).param("epoch")
+
+
 class Tables:
     """Entries are wanted in groups, so that an unchanged group costs one comparison."""
 

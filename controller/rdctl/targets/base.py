@@ -12,6 +12,7 @@ from rdctl.model import Link, PerClass
 
 if TYPE_CHECKING:
     from rdctl.targets.endpoint import Endpoint
+    from rdctl.targets.guest import Guest
 
 
 class QueueSettings(NamedTuple):
@@ -77,6 +78,10 @@ class QueueDriver(ABC):
         """The name of a loaded program of which the switch's P4Runtime server may not know."""
         return None
 
+    async def warnings(self, links: Sequence[Link]) -> list[str]:
+        """List what may surprise the operator of links that pass `check`, changing nothing."""
+        return []
+
     @abstractmethod
     async def check(self, links: Sequence[Link]) -> list[str]:
         """List what the target lacks for these links, changing nothing."""
@@ -107,11 +112,25 @@ class OwnKey(NamedTuple):
     description: str | None = None
 
 
+class SharedApi(NamedTuple):
+    """An API that a target has for its tables beside P4Runtime, and that many clients may use.
+
+    Its functions are given the value of the target's own key, or None.
+    """
+
+    name: str
+    default_address: Callable[[Any], str]
+    is_at: Callable[[str, Any], bool]
+    """Whether a switch's address is that of this API's server."""
+    connect: Callable[[Endpoint], Guest]
+
+
 @dataclass(frozen=True)
 class Target:
     name: str
     new_driver: Callable[[Endpoint], QueueDriver]
     own_key: OwnKey | None = None
+    shared_api: SharedApi | None = None
     default_device_id: int = 1
     runs_built_in: bool = True
     """Whether the built-in v1model program runs on it. If not, the default is the loaded one."""
@@ -120,5 +139,7 @@ class Target:
     call_timeout_s: float = 2.0
     tls_fault: str | None = None
     """Why it cannot have TLS."""
+    push_fault: Callable[[str], str | None] = lambda address: None
+    """Why no program may be pushed to the P4Runtime server at an address, and what to do."""
     check_port: Callable[[int], object] = lambda port: None
     """Raises ValueError for a number that no port of this target has."""

@@ -2,7 +2,7 @@
 
 import grpc
 
-_OPTIONS = (
+OPTIONS = (
     # Channels share connections by default, and with them a back-off of up to two minutes.
     ("grpc.use_local_subchannel_pool", 1),
     ("grpc.enable_http_proxy", 0),
@@ -15,5 +15,5 @@ _OPTIONS = (
 def open_channel(address: str, credentials: grpc.ChannelCredentials | None) -> grpc.aio.Channel:
     """Plain text without credentials."""
     if credentials:
-        return grpc.aio.secure_channel(address, credentials, _OPTIONS)
-    return grpc.aio.insecure_channel(address, _OPTIONS)
+        return grpc.aio.secure_channel(address, credentials, OPTIONS)
+    return grpc.aio.insecure_channel(address, OPTIONS)

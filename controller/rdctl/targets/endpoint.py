@@ -6,7 +6,7 @@ from typing import Any
 import grpc
 
 from rdctl.pipeline.program import Program
-from rdctl.targets.base import QueueDriver, Target
+from rdctl.targets.base import QueueDriver, SharedApi, Target
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,12 @@ class Endpoint:
     """For TLS the authority, then for mutual TLS the key and the certificate."""
     own_setting: Any = None
     """The value of the target's own key in the config, if it has one and that is given."""
+
+    @property
+    def shared_api(self) -> SharedApi | None:
+        """The API at `address`, or None if that is P4Runtime."""
+        api = self.target.shared_api
+        return api if api and api.is_at(self.address, self.own_setting) else None
 
     def credentials(self) -> grpc.ChannelCredentials | None:
         """None for plain text."""

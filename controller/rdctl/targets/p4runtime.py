@@ -24,6 +24,7 @@ _PUSH_S = 120.0
 _HINTS = {
     # BMv2's answer to a push for a device that it is not.
     "assign device": "check that 'device_id' is the switch's",
+    "UNIMPLEMENTED": "check that 'address' is the switch's P4Runtime server",
     "all addresses": "check that it runs, and its 'address' and 'tls'",
 }
 
@@ -37,7 +38,8 @@ class CallError(ConnectionError):
     def __init__(self, error: P4ClientError, call: str) -> None:
         causes = dict.fromkeys(detail.message for detail in error.details.values())
         cause = "; ".join([*causes][:3]) or error.message
-        fix = "".join(f"; {hint}" for words, hint in _HINTS.items() if words in cause)
+        clues = f"{error.code.name} {cause}" if call == "connecting" else cause
+        fix = "".join(f"; {hint}" for words, hint in _HINTS.items() if words in clues)
         cause = cause.rpartition("last error: ")[2].removeprefix(f"{error.code.name}: ")
         super().__init__(f"{call} failed with {error.code.name}: {cause}{fix}")
         self.code = error.code

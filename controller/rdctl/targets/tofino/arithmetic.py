@@ -16,9 +16,11 @@ FCS_BYTES = 4
 GAP_BYTES = 20  # preamble and gap: BF_TM_IFG_COMPENSATION in tm_tofino_default.h
 
 MAX_WEIGHT = 1023  # bf_tm_sched_q_dwrr_weight_set; 0 would turn the weights off
-HYSTERESIS_CELLS = 8  # the smallest step; the default of 32 exceeds a short queue's whole limit
+# The least that the chip is given: tm_tofino_hw_intf.c and tm_tof2_hw_intf.c raise a smaller one to
+# QAC_POR_HYSTERESIS, though a read still returns what was asked.
+HYSTERESIS_CELLS = 32
 
-# Weights are off by up to 0.1%, and a shaper's 10-bit mantissa by up to 0.2%.
+# Weights are off by up to 0.2%, and a shaper runs up to 0.2% below the link's rate.
 RATE_MARGIN = 0.995
 
 
@@ -31,6 +33,8 @@ class Chip:
     cell_bytes: int
     max_speed_bps: float
     max_burst_bytes: int
+    generator_port: int
+    """The packet generator's port in each pipe."""
     default_guaranteed_cells: int
     default_pool_cells: int
     default_ingress_cells: int
@@ -39,8 +43,8 @@ class Chip:
 
 # Tofino 1 could hold a burst of 15 << 15 bytes, but bf_tm_burst_size_to_mant_exp_form never picks
 # an exponent above 12, and overflows the 4-bit mantissa instead.
-TOFINO1 = Chip("Tofino 1", "tf1", 80, 100e9, 15 << 12, 20, 13, 89_440)
-TOFINO2 = Chip("Tofino 2", "tf2", 176, 400e9, 255 << 15, 36, 43, 80_664)
+TOFINO1 = Chip("Tofino 1", "tf1", 80, 100e9, 15 << 12, 68, 20, 13, 89_440)
+TOFINO2 = Chip("Tofino 2", "tf2", 176, 400e9, 255 << 15, 6, 36, 43, 80_664)
 CHIPS = (TOFINO1, TOFINO2)
 
 
@@ -60,6 +64,20 @@ def kbps(rate_bps: float) -> int:
     return max(1, round(rate_bps / 1000))
 
 
+def rounding_kbps(rate_kbps: float) -> float:
+    """The most by which the chip rounds a rate: a step of the mantissa, at the least exponent."""
+    return max(rate_kbps / 512, 5)
+
+
+def shaper_kbps(rate_bps: float) -> int:
+    """What to ask of a shaper that must not exceed this rate, lest a queue form at the next hop.
+
+    `provisioning: LOWER` does not ensure that. bf_tm_rate_to_mant_exp_form_adv goes on to pick the
+    nearest step on Tofino 1, and Tofino 2 always takes the next of its steps, a quarter as large.
+    """
+    return max(1, math.floor(rate_bps / 1000 - max(rate_bps / 1000 / 1024, 4)))
+
+
 def burst_bytes(asked_bytes: int, link: Link, chip: Chip) -> int:
     """A bucket that holds two frames, since the SDE rounds it down, and that the chip can store."""
     # bf_tm_rate_to_mant_exp_form_adv coarsens the rate until its 12-bit mantissa fits the bucket.
@@ -67,9 +85,9 @@ def burst_bytes(asked_bytes: int, link: Link, chip: Chip) -> int:
 
 
 def least_cells(link: Link, chip: Chip) -> int:
-    """The shortest queue that works: one frame, and more than the hysteresis."""
+    """The shortest queue that works. A full one drops until it has drained by the hysteresis."""
     stored_bytes = link.tagged_frame_bytes + FCS_BYTES + BRIDGE_BYTES
-    return max(math.ceil(stored_bytes / chip.cell_bytes), 2 * HYSTERESIS_CELLS)
+    return math.ceil(stored_bytes / chip.cell_bytes) + HYSTERESIS_CELLS
 
 
 def d_cells(limit_bytes: int, chip: Chip) -> int:

@@ -1,106 +1,86 @@
-"""The queue driver for Tofino. The SDE's client blocks, so it runs on a thread of its own."""
+"""The queue driver for Tofino."""
 
-import asyncio
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from rdcommon.errors import UserError
 from rdctl.model import Link, PerClass
 from rdctl.pipeline.constants import BRIDGE_BYTES, P4
 from rdctl.targets.base import PortQueues, QueueDriver, Traits
-from rdctl.targets.tofino import sde
+from rdctl.targets.tofino import advice, survey
 from rdctl.targets.tofino.arithmetic import FCS_BYTES, GAP_BYTES
 from rdctl.targets.tofino.bfrt import NO_PROGRAM, BfRuntime
-from rdctl.targets.tofino.manager import QUEUE_IDS, TrafficManager
+from rdctl.targets.tofino.manager import TrafficManager
 from rdctl.targets.tofino.settings import PIPE_SHIFT, PIPES, PORTS_PER_PIPE, TofinoSettings, pipe_of
+from rdctl.targets.tofino.worker import Worker
 
 PERIODIC_TIMEOUT_S = 5.0
-SETUP_TIMEOUT_S = 60.0  # adding a port loads its serdes
 
 
 class TofinoQueues(QueueDriver):
-    """`address` is the switch's P4Runtime server; BF Runtime is on the same host."""
+    """`address` is the server for the switch's tables. BF Runtime is on the same host."""
 
     traits = Traits(
         tick_s=(1 << P4["RD_FRACTION_BITS"]) / 1e9,  # the chip's clock counts nanoseconds
-        d_queue_id=QUEUE_IDS.D,
         # Counters see the frame as the parser does, FCS included (the SDE's tna_counter test).
         counted_overhead_bytes=FCS_BYTES + BRIDGE_BYTES,
-        egress_overhead_bytes=FCS_BYTES + BRIDGE_BYTES,
+        egress_overhead_bytes=FCS_BYTES,  # pkt_length leaves the bridge header out
         wire_overhead_bytes=FCS_BYTES + GAP_BYTES,
         drops_take_link_time=True,
-        reads_whole_counters=True,  # PI's counter_read_one syncs once for each index asked
         ports=range(((PIPES - 1) << PIPE_SHIFT) + PORTS_PER_PIPE),
     )
 
-    def __init__(self, settings: TofinoSettings, address: str, device_id: int) -> None:
+    def __init__(
+        self, settings: TofinoSettings, address: str, device_id: int, worker: Worker | None = None
+    ) -> None:
+        self.traits = replace(
+            self.traits,
+            r_queue_id=settings.queues.R,
+            d_queue_id=settings.queues.D,
+            # The P4Runtime server's counter_read_one syncs the counter for each index asked.
+            reads_whole_counters=not settings.is_bfrt(address),
+        )
         self._settings = settings
-        self._address = f"{address.rpartition(':')[0]}:{settings.bfrt_port}"
-        self._device_id = device_id
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="bfrt")
-        self._manager: TrafficManager | None = None
+        self._worker = worker or Worker(settings, address, device_id)
+        self._manager = TrafficManager(settings)
 
     def pipe(self, port: int) -> int:
         return pipe_of(port)
 
     def buffer_bytes(self, link: Link) -> int:
         asked_bytes = super().buffer_bytes(link)
-        if self._manager is None or link.port not in self._manager.sites:
-            return asked_bytes
-        budget_cells = self._manager.sites[link.port].budget_cells
-        return min(asked_bytes, budget_cells * self._manager.bfrt.chip.cell_bytes)
+        return min(asked_bytes, self._manager.budgets_bytes.get(link.port, asked_bytes))
 
     async def running_program(self) -> str | None:
         """The program on the chip. P4Runtime knows only of programs that it loaded itself."""
-        name = await self._inspect(lambda manager: manager.bfrt.program)
+        name = await self._worker.inspect(lambda bfrt: bfrt.program)
         return None if name == NO_PROGRAM else name
 
     async def check(self, links: Sequence[Link]) -> list[str]:
         try:
-            return await self._inspect(lambda manager: manager.check(links))
+            found = await self._worker.inspect(lambda b: survey.take(b, self._settings, links))
         except (UserError, ConnectionError) as error:
             return [str(error)]
+        return found.problems
+
+    async def warnings(self, links: Sequence[Link]) -> list[str]:
+        return await self._worker.inspect(lambda bfrt: advice.warnings(bfrt, self._settings, links))
 
     async def open(self, links: Sequence[Link]) -> None:
-        await self._call(lambda manager: manager.open(links), SETUP_TIMEOUT_S)
+        await self._worker.call(lambda bfrt: self._manager.open(bfrt, links))
 
     async def apply(self, ports: Sequence[PortQueues]) -> None:
-        await self._call(lambda manager: manager.apply(ports), PERIODIC_TIMEOUT_S)
+        await self._worker.call(lambda bfrt: self._manager.apply(bfrt, ports), PERIODIC_TIMEOUT_S)
 
     async def tail_drops(self) -> Mapping[int, PerClass[int]]:
-        return await self._call(TrafficManager.tail_drops, PERIODIC_TIMEOUT_S)
+        """Being the one call that is made regularly, it also audits a few links."""
+
+        def work(bfrt: BfRuntime) -> Mapping[int, PerClass[int]]:
+            drops = self._manager.tail_drops(bfrt)
+            self._manager.audit(bfrt)
+            return drops
+
+        return await self._worker.call(work, PERIODIC_TIMEOUT_S)
 
     async def close(self) -> None:
-        self._disconnect()
-        self._thread.shutdown(wait=False, cancel_futures=True)
-
-    def _disconnect(self) -> None:
-        if self._manager is not None:
-            self._manager.bfrt.close()
-            self._manager = None
-
-    async def _inspect[T](self, work: Callable[[TrafficManager], T]) -> T:
-        """Keep no new connection, since it knows the program's name and a push may follow."""
-        was_connected = self._manager is not None
-        try:
-            return await self._call(work, SETUP_TIMEOUT_S)
-        finally:
-            if not was_connected:
-                self._disconnect()
-
-    async def _call[T](self, work: Callable[[TrafficManager], T], timeout_s: float) -> T:
-        loop = asyncio.get_running_loop()
-        if self._manager is None:
-            self._manager = await loop.run_in_executor(self._thread, self._connect)
-        try:
-            async with asyncio.timeout(timeout_s):
-                return await loop.run_in_executor(self._thread, work, self._manager)
-        except TimeoutError:
-            self._disconnect()  # the client sets no deadlines, so only this frees the thread
-            raise ConnectionError(
-                f"BF Runtime at {self._address} gave no answer in {timeout_s:g} s"
-            ) from None
-
-    def _connect(self) -> TrafficManager:
-        bfrt = BfRuntime(sde.find(self._settings.sde_install), self._address, self._device_id)
-        return TrafficManager(bfrt, self._settings.ports)
+        self._worker.close()

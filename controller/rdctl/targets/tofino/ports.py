@@ -18,7 +18,11 @@ AUTONEG = {None: "PM_AN_DEFAULT", True: "PM_AN_FORCE_ENABLE", False: "PM_AN_FORC
 
 def existing(bfrt: BfRuntime) -> dict[int, Fields]:
     """The ports that have been added, whether or not they have a signal."""
-    return {key["$DEV_PORT"]: fields for key, fields in bfrt.lookup("$PORT", [], FIELDS)}
+    return {key["$DEV_PORT"]: fields for key, fields in bfrt.read_all("$PORT", *FIELDS)}
+
+
+def row(port: int, table: str = "$PORT") -> RowId:
+    return RowId(table, ALL_PIPES, (("$DEV_PORT", port),))
 
 
 def wanted(options: PortSettings) -> Fields:
@@ -42,8 +46,8 @@ def speed_bps(fields: Fields) -> float:
 
 def bring_up(
     bfrt: BfRuntime, ports: Mapping[int, PortSettings], present: Mapping[int, Fields]
-) -> None:
-    """Add the ports that are missing or set otherwise. The others keep their traffic."""
+) -> bool:
+    """Add the ports that are missing or set otherwise, and say if there were any."""
     additions: Rows = {}
     removals: Rows = {}
     for port, options in ports.items():
@@ -51,10 +55,10 @@ def bring_up(
         if fields.items() <= present.get(port, {}).items():
             continue
         log.info("bringing up port %d at %s", port, options.speed)
-        row_id = RowId("$PORT", ALL_PIPES, (("$DEV_PORT", port),))
-        additions[row_id] = fields
+        additions[row(port)] = fields
         if port in present:
-            removals[row_id] = {}
+            removals[row(port)] = {}
     # All removals come first, because a port may need lanes that its neighbour gives up.
     bfrt.write(removals, "entry_del")
     bfrt.write(additions, "entry_add")
+    return bool(additions)

@@ -1,10 +1,12 @@
 """Finds the SDE's Python client and table schemas, which are not on PyPI."""
 
 import importlib
+import json
 import os
 import sys
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from finsy.proto import rpc_code, rpc_status
 from finsy.proto.google import rpc
@@ -14,6 +16,7 @@ from rdcommon.errors import UserError
 # Where src/bf_rt/CMakeLists.txt installs them.
 CLIENT = "lib*/python3*/site-packages/tofino/bfrt_grpc/client.py"
 SCHEMAS = "share/bf_rt_shared"
+PARTS = ("tm", "port", "pre", "pktgen")
 
 HOW_TO_FIX = "set tofino.sde_install or $SDE_INSTALL to the SDE's install directory"
 
@@ -46,9 +49,10 @@ def load_client(install: Path) -> ModuleType:
         ) from None
 
 
-def schema(install: Path, name: str) -> bytes:
-    path = install / SCHEMAS / name
+def fixed_tables(install: Path, chip_prefix: str) -> list[Any]:
+    """The schemas of the tables that the chip has under any program, as far as they are used."""
+    paths = [install / SCHEMAS / f"bf_rt_{part}_{chip_prefix}.json" for part in PARTS]
     try:
-        return path.read_bytes()
+        return [table for path in paths for table in json.loads(path.read_bytes())["tables"]]
     except OSError as error:
-        raise UserError(f"{path}: {error.strerror}; {HOW_TO_FIX}") from None
+        raise UserError(f"{error.filename}: {error.strerror}; {HOW_TO_FIX}") from None

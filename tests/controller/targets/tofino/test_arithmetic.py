@@ -10,12 +10,12 @@ from rdctl.model import Link, PerClass
 from rdctl.targets.base import PortQueues, QueueSettings
 from rdctl.targets.tofino import arithmetic
 from rdctl.targets.tofino.arithmetic import CHIPS, TOFINO1, TOFINO2
+from tests.controller.targets.tofino.server.silicon import SILICON
 
 chips = st.sampled_from(CHIPS)
 rates_bps = st.floats(1e9, 400e9)
 mixes = st.floats(-2, 2).map(lambda exponent: 10**exponent)  # R flows for each D flow
 ks = st.floats(1, 10)
-ONE_MANTISSA_STEP = 1 / 512
 
 
 def shares(mix, k):
@@ -43,15 +43,30 @@ def test_no_weight_is_zero_because_that_turns_weights_off(small):
 @example(TOFINO1, 1e9, 100, 2, 0.01, 69)  # exactly one cell with the bridge header
 @example(TOFINO2, 1e9, 100, 2, 0.01, 165)
 def test_a_full_d_queue_drains_within_d(chip, rate_bps, mix, k, d_s, wire_frame_bytes):
-    asked = shares(mix, k)
+    asked, rate_bps = shares(mix, k), min(rate_bps, chip.max_speed_bps)
     cells = arithmetic.d_cells(int(asked.D * rate_bps * d_s / 8), chip)
 
     weights = arithmetic.weights(asked)
-    port_bps = arithmetic.kbps(rate_bps) * 1000 * (1 - ONE_MANTISSA_STEP)
+    port_bps = SILICON[chip.prefix].rate_kbps(arithmetic.shaper_kbps(rate_bps), "LOWER") * 1000
     stored_bytes = wire_frame_bytes + arithmetic.BRIDGE_BYTES
     packets = cells / math.ceil(stored_bytes / chip.cell_bytes)
     drain_s = packets * (stored_bytes + 20) * 8 / (port_bps * weights.D / sum(weights))
     assert drain_s <= d_s
+
+
+@given(chips, st.floats(6, 11.6).map(lambda exponent: 10**exponent))
+def test_a_shaper_never_exceeds_the_links_rate_however_the_chip_rounds(chip, rate_bps):
+    rate_bps = min(rate_bps, chip.max_speed_bps)
+    asked_kbps = arithmetic.shaper_kbps(rate_bps)
+    real_kbps = SILICON[chip.prefix].rate_kbps(asked_kbps, "LOWER")
+    assert rate_bps - max(0.002 * rate_bps, 8000) <= real_kbps * 1000 <= rate_bps
+    assert abs(real_kbps - asked_kbps) <= arithmetic.rounding_kbps(asked_kbps)
+
+
+@pytest.mark.parametrize("chip", CHIPS)
+def test_asking_for_the_rate_itself_would_exceed_it(chip):
+    rates_kbps = range(10**6, 10**7, 777_777)
+    assert any(SILICON[chip.prefix].rate_kbps(kbps, "LOWER") > kbps for kbps in rates_kbps)
 
 
 @given(chips, st.integers(10_000, 10**9))

@@ -9,8 +9,10 @@ from rdcommon.errors import UserError
 from rdctl.model import Link, PerClass
 from rdctl.targets.base import PortQueues, QueueSettings
 from rdctl.targets.tofino import driver as driver_module
+from rdctl.targets.tofino import manager
 from rdctl.targets.tofino.driver import TofinoQueues
 from rdctl.targets.tofino.settings import TofinoSettings
+from tests.controller.targets.tofino.server.fixed import NEW_PORT
 
 pytestmark = pytest.mark.sde
 
@@ -28,8 +30,10 @@ run = asyncio.run
 def connect(switch, install):
     drivers = []
 
-    def connect(ports=PORTS, device_id=0):
-        options = TofinoSettings(bfrt_port=switch.tcp_port, sde_install=install, ports=ports)
+    def connect(ports=PORTS, device_id=0, **more):
+        options = TofinoSettings(
+            bfrt_port=switch.tcp_port, sde_install=install, ports=ports, **more
+        )
         drivers.append(TofinoQueues(options, "127.0.0.1:9559", device_id))
         return drivers[-1]
 
@@ -54,7 +58,7 @@ def test_weights_limits_and_the_port_rate_reach_the_right_queues(switch, connect
     cells = {"tf1": [22_000, 414], "tf2": [10_000, 211]}[switch.silicon.prefix]
     assert [row["guaranteed_cells"] for row in buffers] == cells
     assert {(row["pool_max_cells"], row["dynamic_baf"]) for row in buffers} == {(0, "DISABLE")}
-    assert switch.port("tm.port.sched_shaping", PORT)["max_rate"] == 100_000
+    assert 99_800 <= switch.port("tm.port.sched_shaping", PORT)["max_rate"] <= 100_000
     assert switch.port("tm.port.sched_cfg", PORT)["max_rate_enable"]
 
 
@@ -62,7 +66,11 @@ def test_a_guarantee_is_served_first_and_can_be_taken_back(switch, connect):
     driver = serve(connect(), PortQueues(LINK, GUARANTEED))
     r, d = (switch.queue("tm.queue.sched_cfg", PORT, queue) for queue in (R, D))
     shaping = switch.queue("tm.queue.sched_shaping", PORT, D)
-    assert (shaping["unit"], shaping["min_rate"], shaping["min_burst_size"]) == ("BPS", 98e3, 30e3)
+    assert (shaping["unit"], shaping["min_burst_size"]) == (
+        "BPS",
+        switch.silicon.burst_bytes(30_000),
+    )
+    assert 98_000 <= shaping["min_rate"] <= 98_200
     assert (d["min_rate_enable"], d["min_priority"], r["min_rate_enable"]) == (True, "7", False)
     assert d["max_priority"] == r["max_priority"] == "LOW"
     tables = [table for table, _ in switch.writes]
@@ -142,7 +150,7 @@ def test_ports_come_up_and_only_a_changed_one_is_added_again(switch, connect):
     changed = {"speed": "25G", "fec": "fc", "lanes": 1, "autoneg": False}
     run(connect(PORTS | {PORT: changed}).open([]))
     assert switch.writes == [("$PORT", (PORT,))] * 2
-    assert switch.ports[PORT] == {
+    assert switch.ports[PORT] == NEW_PORT | {
         "$SPEED": "BF_SPEED_25G",
         "$FEC": "BF_FEC_TYP_FC",
         "$N_LANES": 1,
@@ -164,14 +172,132 @@ def test_check_lists_every_lack_and_changes_nothing(switch, connect):
     switch.port("tm.port.cfg", OTHER)["egress_qid_queues"] = [0] * 32
     driver = connect(PORTS | {256: {"speed": "10G"}})
     links = [replace(LINK, rate_bps=25e9), FAST_LINK, Link(8, 1e9), Link(256, 1e9)]
-    too_fast, one_queue, not_enabled, no_pipe = run(driver.check(links))
+    too_fast, one_queue, not_added, no_pipe = run(driver.check(links))
     assert too_fast.startswith("port 133: rate 25Gbit is above its speed, 10Gbit")
     assert one_queue.startswith("port 0: queue IDs 0 and 1 lead to one queue")
-    assert not_enabled == "port 8: it is not enabled; give its speed under tofino.ports"
+    assert (
+        not_added == "port 8: it has not been added; add it, or give its speed under tofino.ports"
+    )
     assert no_pipe.endswith("cannot read tm.port.cfg dev_port 256: no such port")
     assert run(driver.check([LINK])) == []
     with pytest.raises(UserError, match="above its speed"):
         run(driver.open(links))
+    assert switch.writes == []
+
+
+def test_the_shaper_makes_up_for_drops_in_egress_up_to_the_ports_speed(switch, connect):
+    driver = serve(connect(), PortQueues(LINK, BY_WEIGHT, discard_bps=5e6))
+    shaper = switch.port("tm.port.sched_shaping", PORT)
+    assert 104_790 <= shaper["max_rate"] <= 105_000
+    serve(driver, PortQueues(replace(LINK, rate_bps=9.9e9), BY_WEIGHT, discard_bps=0.5e9))
+    assert 9.98e6 <= shaper["max_rate"] <= 10e6
+
+
+def test_the_gap_compensation_is_set_only_if_asked_and_only_in_the_links_pipes(switch, connect):
+    def gaps():
+        rows = (switch.row("tm.pipe.sched_cfg", pipe, ()) for pipe in range(4))
+        return [row["packet_ifg_compensation"] for row in rows]
+
+    serve(connect(), PortQueues(LINK, BY_WEIGHT))
+    assert gaps() == [20, 20, 20, 20]
+    serve(connect(ifg_compensation=9), PortQueues(LINK, BY_WEIGHT))
+    assert gaps() == [20, 9, 20, 20]
+
+
+def test_the_shortest_queue_outlasts_the_hysteresis_that_the_chip_really_has(switch, connect):
+    serve(connect(), PortQueues(LINK, BY_WEIGHT._replace(D=QueueSettings(1 / 3, 1))))
+    row, chip = switch.queue("tm.queue.buffer", PORT, D), switch.silicon
+    resumes_at = row["guaranteed_cells"] - chip.hysteresis_cells(row["hysteresis_cells"])
+    assert resumes_at * chip.cell_bytes >= LINK.frame_bytes
+
+
+def test_the_queues_and_priorities_are_settings_and_other_queues_are_left_alone(switch, connect):
+    switch.queue("tm.queue.sched_cfg", PORT, 7).update(max_priority="7", dwrr_weight=5)
+    before = switch.changes()
+    choice = {"R": 4, "D": 2, "priority": 3, "guarantee_priority": 5}
+    driver = serve(connect(queues=choice), PortQueues(LINK, GUARANTEED))
+    assert (driver.traits.r_queue_id, driver.traits.d_queue_id) == (4, 2)
+    r, d = (switch.queue("tm.queue.sched_cfg", PORT, queue) for queue in (4, 2))
+    assert (r["max_priority"], d["max_priority"], d["min_priority"]) == ("3", "3", "5")
+    assert r["dwrr_weight"] / d["dwrr_weight"] == 1.5
+
+    own = switch.port("tm.port.cfg", PORT)["egress_qid_queues"]
+    assert {key[1] for table, key in switch.writes if ".queue." in table} == {own[4], own[2]}
+    assert before.items() <= switch.changes().items()
+    switch.queue("tm.counter.queue", PORT, 2)["drop_count_packets"] = 3
+    assert run(driver.tail_drops()) == {PORT: (0, 3)}
+
+
+def test_queues_that_cannot_be_weighed_against_each_other_are_reported(switch, connect):
+    def problems(**queues):
+        return "".join(run(connect(queues=queues).check([LINK])))
+
+    on_tofino_1 = switch.silicon.prefix == "tf1"
+    assert ("Tofino 1 has no queue ID 33" in problems(D=33)) == on_tofino_1
+    switch.queue("tm.queue.sched_cfg", PORT, 2)["scheduling_enable"] = False
+    assert "queue IDs 0 and 2 are not both served" in problems(D=2)
+    switch.queue("tm.queue.sched_cfg", PORT, 3)["pg_l1_node"] = 1
+    assert ("under different L1 nodes" in problems(D=3)) != on_tofino_1
+
+
+def test_a_lags_members_are_links_even_while_one_is_disabled_or_added_again(
+    switch, connect, caplog, monkeypatch
+):
+    monkeypatch.setattr(manager, "AUDIT_GAP_S", 0)
+    members = {
+        port: {"$SPEED": "BF_SPEED_10G", "$FEC": "BF_FEC_TYP_NONE"} for port in range(0, 24, 4)
+    }
+    for port, fields in members.items():
+        switch.add_port(port, fields | {"$PORT_ENABLE": port != 4})
+    driver = serve(connect(ports={}), *(PortQueues(Link(p, 1e9), GUARANTEED) for p in members))
+    wanted = switch.changes()
+    assert not switch.ports[4]["$PORT_ENABLE"]
+    switch.writes.clear()
+
+    def audit_all():
+        for _ in range(2):
+            run(driver.tail_drops())
+
+    audit_all()
+    assert switch.writes == []
+    switch.add_port(20, switch.ports.pop(20))
+    switch.queue("tm.queue.sched_cfg", 20, D)["dwrr_weight"] = 1
+    audit_all()
+    assert switch.changes() == wanted
+    assert caplog.messages == ["port 20: something else changed its queues; restored them"]
+
+    switch.writes.clear()
+    switch.port("tm.port.cfg", 0)["egress_qid_queues"].reverse()
+    with pytest.raises(ConnectionError, match="queues of port 0 have been mapped anew"):
+        audit_all()
+    assert switch.writes == []
+
+
+def test_warnings_name_what_the_owner_has_set_up_otherwise(switch, connect):
+    up = {"$SPEED": "BF_SPEED_100G", "$FEC": "BF_FEC_TYP_NONE", "$PORT_ENABLE": True}
+    links = [Link(0, 1e9), Link(8, 1e9)]
+    for link in links:
+        switch.add_port(link.port, up)
+    switch.cabled = {0, 8}
+    driver = connect(ports={})
+    assert run(driver.warnings(links)) == []
+
+    switch.cabled = set()
+    switch.ports[0] |= {"$TX_MTU": 1000, "$RX_PFC_EN_MAP": 8}
+    switch.port("tm.port.sched_cfg", 8)["max_rate_enable"] = True
+    switch.port("tm.port.sched_shaping", 8)["max_rate"] = 5_000_000
+    switch.queue("tm.queue.sched_cfg", 8, 7)["max_priority"] = "7"
+    switch.queue("tm.queue.sched_cfg", 8, 6).update(max_priority="7", min_rate_enable=True)
+    starts = [
+        "port 0: the buffer holds ",
+        "ports 0, 8: the port is down",
+        "port 0: the port sends frames of at most 1000 bytes",
+        "port 0: the port obeys pause frames",
+        "port 8: queue 7 has a higher priority than RD's",
+        "port 8: the port is shaped to 5Gbit, which the link's rate will replace",
+    ]
+    found = run(driver.warnings([Link(0, 100e9), Link(8, 1e9)]))
+    assert [line[: len(start)] for line, start in zip(found, starts, strict=True)] == starts
     assert switch.writes == []
 
 

@@ -1,4 +1,4 @@
-"""`rdctl` with a Tofino config. The embedded switch stands in for the SDE's P4Runtime server."""
+"""`rdctl` on a Tofino over P4Runtime. The embedded switch stands in for that server."""
 
 import json
 import subprocess
@@ -53,7 +53,7 @@ def rdctl(*words):
 def test_check_says_what_is_missing_and_changes_nothing(switch, write_config):
     result = rdctl("check", "--connect", write_config(port=16))
     assert result.returncode != 0
-    assert "port 16: it is not enabled" in result.stdout + result.stderr
+    assert "port 16: it has not been added" in result.stdout + result.stderr
     assert switch.writes == []
 
 
@@ -73,4 +73,4 @@ def test_the_controller_attaches_brings_ports_up_and_reports_tail_drops(switch, 
             controller.terminate()
     assert link["classes"]["D"]["drops"]["tail"] == 5
     assert sorted(switch.ports) == [0, 8]
-    assert switch.port("tm.port.sched_shaping", 8)["max_rate"] == 1_000_000
+    assert switch.port("tm.port.sched_shaping", 8)["max_rate"] == pytest.approx(1e6, rel=0.002)
