@@ -11,7 +11,7 @@ import click
 
 from rdcommon import commands
 from rdcommon.errors import UserError
-from rdcommon.quantities import parse_duration
+from rdcommon.quantities import parse_duration, parse_rate
 from rdctl.api import client
 from rdctl.cli import tables
 
@@ -94,6 +94,8 @@ def check(config: Path, connect: bool) -> None:
     for name, found in findings.items():
         for line in found.problems or [f"ready; the pipeline {found.pipeline}"]:
             print(f"{name}: {line}")
+        for line in found.warnings:
+            print(f"{name}: warning: {line}")
     if unready := [name for name, found in findings.items() if found.problems]:
         raise UserError(f"not ready: {', '.join(unready)}")
     print("The config is valid.")
@@ -190,6 +192,37 @@ def down(config: Path, switch: str | None) -> None:
     from rdctl.cli.bmv2 import remove_loops
 
     remove_loops(config, switch)
+
+
+@app.group()
+def tofino() -> None:
+    """Test a Tofino before you rely on it."""
+
+
+@tofino.command(
+    epilog=_examples(
+        "rdctl tofino selftest ratedelay.yaml s1:144",
+        "rdctl tofino selftest --traffic-from 152 --rate 100Mbit ratedelay.yaml s1:144",
+    )
+)
+@_config
+@click.argument("spare", metavar="SWITCH:PORT")
+@click.option(
+    "--traffic-from",
+    type=int,
+    metavar="PORT",
+    help="Use your own traffic, which arrives on this port. Default: the packet generator's.",
+)
+@click.option("--rate", metavar="RATE", help="What to shape the port to. Default: 1Gbit at most.")
+def selftest(config: Path, spare: str, traffic_from: int | None, rate: str | None) -> None:
+    """Measure counters, weights and the delay bound on a spare port, and print a report.
+
+    It takes half a minute, during which the switch's links do without RD, and then restores what
+    it changed. Stop the controller first.
+    """
+    from rdctl.cli.tofino import run_selftest
+
+    run_selftest(config, spare, traffic_from, parse_rate(rate) if rate else None)
 
 
 def main() -> None:
