@@ -39,7 +39,7 @@ def test_the_schema_catches_common_slips(old, new):
         jsonschema.validate(data, SCHEMA)
 
 
-@pytest.mark.parametrize("page", ["configuration", "bmv2", "other-policies"])
+@pytest.mark.parametrize("page", ["configuration", "bmv2", "other-policies", "tofino"])
 def test_the_configs_in_the_docs_are_valid(page):
     blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.DOTALL)
     plans = [parse(block).plans for block in blocks if "switches:" in block]
