@@ -36,7 +36,8 @@ def run_selftest(path: Path, spare: str, source_port: int | None, rate_bps: floa
     deployment = prepare(yamlfile.read(path))
     name, port = Scope.parse(spare)
     if name is None or port is None:
-        raise UserError(f"name a spare port of the switch too; write it like {spare}:144")
+        example = next(iter(deployment.endpoints))
+        raise UserError(f"name a switch and a spare port of it; write it like {example}:144")
     Scope(name).check(deployment.config.plans)
     endpoint, plan = deployment.endpoints[name], deployment.config.plans[name]
     choices = rig.Choices(port, source_port, rate_bps)

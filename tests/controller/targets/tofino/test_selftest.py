@@ -159,6 +159,17 @@ def test_it_refuses_what_is_not_spare_and_undoes_what_it_had_begun(site, started
 
 
 @one_chip
+def test_the_command_says_what_it_needs(site, started):
+    def error(spare):
+        return site.rdctl("tofino", "selftest", site.config, spare).stderr
+
+    assert "name a switch and a spare port of it; write it like s1:144" in error("16")
+    site.edit("target: tofino,", "target: tofino, address: '127.0.0.1:9559',")
+    assert "s1 is not a Tofino on BF Runtime" in error("s1:16")
+    assert started.writes == []
+
+
+@one_chip
 def test_a_signal_restores_the_switch_and_the_generator_would_stop_by_itself(site, started):
     started.add_port(SPARE, TEN_G)
     before = state(started)
