@@ -145,6 +145,20 @@ def test_a_standby_takes_over_from_a_hung_primary_which_then_stands_by(site, sta
 
 
 @one_chip
+def test_two_controllers_that_find_a_restarted_switch_settle_on_one(site, started, configure):
+    pair = run(site), site.start(socket=site.directory / "second.sock")
+    pair[1].reach("standby")
+    wanted = entries(started)
+    started.stop()
+    for daemon in pair:
+        daemon.reach("down")
+    started.load({"pipe": built_for(started)})
+    started.start()
+    eventually(lambda: {d.health()["state"] for d in pair} == {"primary", "standby"}, 30)
+    assert entries(started) == wanted
+
+
+@one_chip
 def test_the_bridge_floods_and_learns_once_no_other_client_is_bound(
     site, started, install, configure
 ):
