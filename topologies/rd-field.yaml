@@ -87,6 +87,12 @@ cases:
         - [20Mbit, 0, 1, 30Mbit, 10]
     goals: [{figure: voice.loss, at_most: 0.1%}]
 
+  long-reno:
+    description: One of four Reno downloads takes most of the link before the others start
+    rate: 100Mbit
+    traffic: {r: {count: 4, cc: reno, rtt: [80ms, 240ms]}}
+    goals: [{figure: utilisation, at_least: 90%}]
+
   deaf:
     description: Two ECT(0) senders that ignore CE, beside four marked downloads
     traffic:

@@ -28,46 +28,307 @@ goals:
 # frames' time.
 cases:
   mix-1:
-    rate: 40Mbit
+    rate: 15Mbit
     k: 4
     d: 10ms
     traffic:
-      r: {count: 16, cc: reno, rtt: [20ms, 20ms]}
-      d: {count: 1, cc: cubic, rtt: [20ms, 20ms], ecn: false}
-      web: {per_second: 1, rtt: [20ms, 20ms], class: R}
-      voice: {count: 10, dscp: EF}
-      video: {count: 1, rate: 1Mbit, adaptive: true, dscp: EF}
-  mix-2:
-    rate: 100Mbit
-    k: 4
-    d: 20ms
-    traffic:
-      r: {count: 8, cc: bbr, rtt: [20ms, 40ms]}
-      d: {count: 16, cc: reno, rtt: [20ms, 40ms], ecn: false}
-      web: {per_second: 3, rtt: [20ms, 40ms], class: R}
+      r: {count: 4, cc: bbr, rtt: [80ms, 240ms]}
+      d: {count: 8, cc: reno, rtt: [80ms, 240ms], ecn: false}
+      web: {per_second: 1, rtt: [80ms, 240ms], dscp: EF}
       voice: {count: 20, class: R}
-      video: {count: 4, rate: 1Mbit, adaptive: false, class: R}
-  mix-3:
+      video: {count: 4, rate: 0.5Mbit, adaptive: false, class: R}
+  mix-2:
     rate: 60Mbit
     k: 4
     d: 20ms
     traffic:
-      r: {count: 4, cc: reno, rtt: [20ms, 40ms]}
-      d: {count: 16, cc: cubic, rtt: [20ms, 40ms], ecn: false}
-      web: {per_second: 10, rtt: [20ms, 40ms], dscp: EF}
+      r: {count: 8, cc: cubic, rtt: [20ms, 20ms]}
+      d: {count: 16, cc: cubic, rtt: [20ms, 20ms], ecn: false}
+      web: {per_second: 3, rtt: [20ms, 20ms], class: R}
+      voice: {count: 20, dscp: EF}
+      video: {count: 4, rate: 1Mbit, adaptive: true, dscp: EF}
+  mix-3:
+    rate: 40Mbit
+    k: 2
+    d: 10ms
+    traffic:
+      r: {count: 1, cc: reno, rtt: [20ms, 40ms]}
+      d: {count: 0, cc: bbr, rtt: [20ms, 40ms], ecn: false}
+      web: {per_second: 3, rtt: [20ms, 40ms], class: R}
       voice: {count: 20, class: R}
-      video: {count: 4, rate: 1.5Mbit, adaptive: false, class: R}
+      video: {count: 1, rate: 1.5Mbit, adaptive: true, class: R}
   mix-4:
+    rate: 60Mbit
+    k: 3
+    d: 10ms
+    traffic:
+      r: {count: 4, cc: cubic, rtt: [10ms, 20ms]}
+      d: {count: 16, cc: cubic, rtt: [10ms, 20ms], ecn: false}
+      web: {per_second: 3, rtt: [10ms, 20ms], class: R}
+      voice: {count: 20, class: R}
+      video: {count: 4, rate: 1Mbit, adaptive: true, class: R}
+  mix-5:
+    rate: 25Mbit
+    k: 3
+    d: 20ms
+    traffic:
+      r: {count: 1, cc: cubic, rtt: [10ms, 20ms]}
+      d: {count: 0, cc: reno, rtt: [10ms, 20ms], ecn: true}
+      web: {per_second: 3, rtt: [10ms, 20ms], dscp: EF}
+      voice: {count: 20, dscp: EF}
+      video: {count: 4, rate: 1.5Mbit, adaptive: false, dscp: EF}
+  mix-6:
+    rate: 25Mbit
+    k: 3
+    d: 10ms
+    traffic:
+      r: {count: 4, cc: reno, rtt: [40ms, 120ms]}
+      d: {count: 4, cc: cubic, rtt: [40ms, 120ms], ecn: false}
+      web: {per_second: 3, rtt: [40ms, 120ms], class: R}
+      voice: {count: 2, class: R}
+      video: {count: 2, rate: 1.5Mbit, adaptive: true, class: R}
+  mix-7:
+    rate: 100Mbit
+    k: 2
+    d: 20ms
+    traffic:
+      r: {count: 4, cc: cubic, rtt: [40ms, 120ms]}
+      d: {count: 16, cc: cubic, rtt: [40ms, 120ms], ecn: false}
+      web: {per_second: 3, rtt: [40ms, 120ms], dscp: EF}
+      voice: {count: 20, dscp: EF}
+      video: {count: 4, rate: 1.5Mbit, adaptive: true, dscp: EF}
+  mix-8:
+    rate: 60Mbit
+    k: 4
+    d: 10ms
+    traffic:
+      r: {count: 2, cc: cubic, rtt: [20ms, 40ms]}
+      d: {count: 2, cc: cubic, rtt: [20ms, 40ms], ecn: false}
+      web: {per_second: 3, rtt: [20ms, 40ms], dscp: EF}
+      voice: {count: 10, dscp: EF}
+      video: {count: 2, rate: 1.5Mbit, adaptive: false, dscp: EF}
+  mix-9:
+    rate: 15Mbit
+    k: 3
+    d: 10ms
+    traffic:
+      r: {count: 1, cc: cubic, rtt: [20ms, 60ms]}
+      d: {count: 2, cc: reno, rtt: [20ms, 60ms], ecn: false}
+      web: {per_second: 1, rtt: [20ms, 60ms], class: R}
+      voice: {count: 2, dscp: EF}
+      video: {count: 2, rate: 1.5Mbit, adaptive: true, dscp: EF}
+  mix-10:
+    rate: 100Mbit
+    k: 3
+    d: 10ms
+    traffic:
+      r: {count: 8, cc: bbr, rtt: [80ms, 80ms]}
+      d: {count: 8, cc: cubic, rtt: [80ms, 80ms], ecn: true}
+      web: {per_second: 1, rtt: [80ms, 80ms], class: R}
+      voice: {count: 2, dscp: EF}
+      video: {count: 2, rate: 1Mbit, adaptive: false, dscp: EF}
+  mix-11:
+    rate: 100Mbit
+    k: 4
+    d: 10ms
+    traffic:
+      r: {count: 16, cc: cubic, rtt: [20ms, 20ms]}
+      d: {count: 2, cc: bbr, rtt: [20ms, 20ms], ecn: false}
+      web: {per_second: 1, rtt: [20ms, 20ms], dscp: EF}
+      voice: {count: 2, dscp: EF}
+      video: {count: 4, rate: 1.5Mbit, adaptive: false, dscp: EF}
+  mix-12:
+    rate: 40Mbit
+    k: 1.5
+    d: 10ms
+    traffic:
+      r: {count: 2, cc: cubic, rtt: [80ms, 80ms]}
+      d: {count: 2, cc: cubic, rtt: [80ms, 80ms], ecn: true}
+      web: {per_second: 1, rtt: [80ms, 80ms], class: R}
+      voice: {count: 2, class: R}
+      video: {count: 2, rate: 1.5Mbit, adaptive: true, class: R}
+  mix-13:
     rate: 100Mbit
     k: 1.5
+    d: 20ms
+    traffic:
+      r: {count: 4, cc: reno, rtt: [40ms, 40ms]}
+      d: {count: 1, cc: reno, rtt: [40ms, 40ms], ecn: true}
+      web: {per_second: 3, rtt: [40ms, 40ms], class: R}
+      voice: {count: 20, dscp: EF}
+      video: {count: 2, rate: 2.5Mbit, adaptive: true, dscp: EF}
+  mix-14:
+    rate: 60Mbit
+    k: 1.5
+    d: 20ms
+    traffic:
+      r: {count: 1, cc: bbr, rtt: [20ms, 20ms]}
+      d: {count: 8, cc: cubic, rtt: [20ms, 20ms], ecn: false}
+      web: {per_second: 10, rtt: [20ms, 20ms], class: R}
+      voice: {count: 20, class: R}
+      video: {count: 2, rate: 2.5Mbit, adaptive: true, class: R}
+  mix-15:
+    rate: 100Mbit
+    k: 4
     d: 5ms
     traffic:
-      r: {count: 1, cc: cubic, rtt: [10ms, 10ms]}
-      d: {count: 0, cc: cubic, rtt: [10ms, 10ms], ecn: false}
-      web: {per_second: 3, rtt: [10ms, 10ms], dscp: EF}
+      r: {count: 8, cc: reno, rtt: [80ms, 80ms]}
+      d: {count: 1, cc: cubic, rtt: [80ms, 80ms], ecn: false}
+      web: {per_second: 10, rtt: [80ms, 80ms], dscp: EF}
+      voice: {count: 10, class: R}
+      video: {count: 1, rate: 1.5Mbit, adaptive: false, class: R}
+  mix-16:
+    rate: 100Mbit
+    k: 4
+    d: 20ms
+    traffic:
+      r: {count: 32, cc: cubic, rtt: [40ms, 120ms]}
+      d: {count: 0, cc: cubic, rtt: [40ms, 120ms], ecn: false}
+      web: {per_second: 10, rtt: [40ms, 120ms], dscp: EF}
+      voice: {count: 20, dscp: EF}
+      video: {count: 4, rate: 0.5Mbit, adaptive: true, dscp: EF}
+  mix-17:
+    rate: 60Mbit
+    k: 2
+    d: 5ms
+    traffic:
+      r: {count: 1, cc: cubic, rtt: [20ms, 20ms]}
+      d: {count: 32, cc: cubic, rtt: [20ms, 20ms], ecn: true}
+      web: {per_second: 1, rtt: [20ms, 20ms], dscp: EF}
+      voice: {count: 20, dscp: EF}
+      video: {count: 4, rate: 0.5Mbit, adaptive: true, dscp: EF}
+  mix-18:
+    rate: 60Mbit
+    k: 3
+    d: 10ms
+    traffic:
+      r: {count: 4, cc: bbr, rtt: [80ms, 160ms]}
+      d: {count: 8, cc: cubic, rtt: [80ms, 160ms], ecn: false}
+      web: {per_second: 3, rtt: [80ms, 160ms], class: R}
+      voice: {count: 2, dscp: EF}
+      video: {count: 4, rate: 2.5Mbit, adaptive: false, dscp: EF}
+  mix-19:
+    rate: 100Mbit
+    k: 4
+    d: 20ms
+    traffic:
+      r: {count: 16, cc: cubic, rtt: [20ms, 20ms]}
+      d: {count: 16, cc: reno, rtt: [20ms, 20ms], ecn: false}
+      web: {per_second: 10, rtt: [20ms, 20ms], class: R}
+      voice: {count: 2, dscp: EF}
+      video: {count: 2, rate: 1Mbit, adaptive: false, dscp: EF}
+  mix-20:
+    rate: 60Mbit
+    k: 4
+    d: 10ms
+    traffic:
+      r: {count: 2, cc: cubic, rtt: [10ms, 20ms]}
+      d: {count: 2, cc: reno, rtt: [10ms, 20ms], ecn: false}
+      web: {per_second: 1, rtt: [10ms, 20ms], class: R}
+      voice: {count: 2, dscp: EF}
+      video: {count: 2, rate: 2.5Mbit, adaptive: true, dscp: EF}
+  mix-21:
+    rate: 100Mbit
+    k: 3
+    d: 10ms
+    traffic:
+      r: {count: 8, cc: cubic, rtt: [10ms, 20ms]}
+      d: {count: 8, cc: bbr, rtt: [10ms, 20ms], ecn: false}
+      web: {per_second: 10, rtt: [10ms, 20ms], class: R}
+      voice: {count: 10, class: R}
+      video: {count: 4, rate: 0.5Mbit, adaptive: false, class: R}
+  mix-22:
+    rate: 100Mbit
+    k: 1.5
+    d: 10ms
+    traffic:
+      r: {count: 4, cc: cubic, rtt: [20ms, 40ms]}
+      d: {count: 1, cc: reno, rtt: [20ms, 40ms], ecn: true}
+      web: {per_second: 10, rtt: [20ms, 40ms], dscp: EF}
+      voice: {count: 20, dscp: EF}
+      video: {count: 1, rate: 1Mbit, adaptive: true, dscp: EF}
+  mix-23:
+    rate: 100Mbit
+    k: 2
+    d: 5ms
+    traffic:
+      r: {count: 1, cc: bbr, rtt: [40ms, 80ms]}
+      d: {count: 2, cc: bbr, rtt: [40ms, 80ms], ecn: true}
+      web: {per_second: 1, rtt: [40ms, 80ms], class: R}
+      voice: {count: 2, dscp: EF}
+      video: {count: 2, rate: 2.5Mbit, adaptive: false, dscp: EF}
+  mix-24:
+    rate: 40Mbit
+    k: 2
+    d: 10ms
+    traffic:
+      r: {count: 1, cc: cubic, rtt: [40ms, 120ms]}
+      d: {count: 32, cc: reno, rtt: [40ms, 120ms], ecn: false}
+      web: {per_second: 3, rtt: [40ms, 120ms], class: R}
+      voice: {count: 20, dscp: EF}
+      video: {count: 4, rate: 0.5Mbit, adaptive: true, dscp: EF}
+  mix-25:
+    rate: 100Mbit
+    k: 2
+    d: 10ms
+    traffic:
+      r: {count: 4, cc: bbr, rtt: [80ms, 80ms]}
+      d: {count: 16, cc: reno, rtt: [80ms, 80ms], ecn: false}
+      web: {per_second: 10, rtt: [80ms, 80ms], class: R}
       voice: {count: 10, dscp: EF}
-      video: {count: 4, rate: 0.5Mbit, adaptive: false, dscp: EF}
-  mix-5:
+      video: {count: 1, rate: 1Mbit, adaptive: true, dscp: EF}
+  mix-26:
+    rate: 40Mbit
+    k: 4
+    d: 5ms
+    traffic:
+      r: {count: 4, cc: cubic, rtt: [10ms, 10ms]}
+      d: {count: 4, cc: cubic, rtt: [10ms, 10ms], ecn: false}
+      web: {per_second: 1, rtt: [10ms, 10ms], class: R}
+      voice: {count: 20, dscp: EF}
+      video: {count: 2, rate: 0.5Mbit, adaptive: false, dscp: EF}
+  mix-27:
+    rate: 100Mbit
+    k: 3
+    d: 5ms
+    traffic:
+      r: {count: 16, cc: cubic, rtt: [20ms, 20ms]}
+      d: {count: 2, cc: cubic, rtt: [20ms, 20ms], ecn: false}
+      web: {per_second: 1, rtt: [20ms, 20ms], dscp: EF}
+      voice: {count: 20, dscp: EF}
+      video: {count: 2, rate: 0.5Mbit, adaptive: true, dscp: EF}
+  mix-28:
+    rate: 15Mbit
+    k: 3
+    d: 10ms
+    traffic:
+      r: {count: 8, cc: bbr, rtt: [10ms, 10ms]}
+      d: {count: 2, cc: bbr, rtt: [10ms, 10ms], ecn: false}
+      web: {per_second: 10, rtt: [10ms, 10ms], class: R}
+      voice: {count: 2, dscp: EF}
+      video: {count: 2, rate: 0.5Mbit, adaptive: true, dscp: EF}
+  mix-29:
+    rate: 100Mbit
+    k: 3
+    d: 10ms
+    traffic:
+      r: {count: 1, cc: reno, rtt: [80ms, 240ms]}
+      d: {count: 4, cc: reno, rtt: [80ms, 240ms], ecn: false}
+      web: {per_second: 3, rtt: [80ms, 240ms], class: R}
+      voice: {count: 2, class: R}
+      video: {count: 2, rate: 2.5Mbit, adaptive: true, class: R}
+  mix-30:
+    rate: 40Mbit
+    k: 2
+    d: 5ms
+    traffic:
+      r: {count: 2, cc: bbr, rtt: [40ms, 40ms]}
+      d: {count: 2, cc: cubic, rtt: [40ms, 40ms], ecn: false}
+      web: {per_second: 1, rtt: [40ms, 40ms], dscp: EF}
+      voice: {count: 2, dscp: EF}
+      video: {count: 2, rate: 1Mbit, adaptive: false, dscp: EF}
+  # These two are from another draw. Their fast queue holds only five frames.
+  short-1:
     rate: 15Mbit
     k: 2
     d: 5ms
@@ -77,217 +338,7 @@ cases:
       web: {per_second: 3, rtt: [10ms, 20ms], class: R}
       voice: {count: 2, dscp: EF}
       video: {count: 2, rate: 2.5Mbit, adaptive: false, dscp: EF}
-  mix-6:
-    rate: 60Mbit
-    k: 3
-    d: 20ms
-    traffic:
-      r: {count: 16, cc: cubic, rtt: [20ms, 40ms]}
-      d: {count: 2, cc: cubic, rtt: [20ms, 40ms], ecn: true}
-      web: {per_second: 3, rtt: [20ms, 40ms], dscp: EF}
-      voice: {count: 20, dscp: EF}
-      video: {count: 2, rate: 1.5Mbit, adaptive: true, dscp: EF}
-  mix-7:
-    rate: 40Mbit
-    k: 2
-    d: 5ms
-    traffic:
-      r: {count: 2, cc: reno, rtt: [80ms, 80ms]}
-      d: {count: 1, cc: reno, rtt: [80ms, 80ms], ecn: false}
-      web: {per_second: 1, rtt: [80ms, 80ms], dscp: EF}
-      voice: {count: 20, dscp: EF}
-      video: {count: 2, rate: 0.5Mbit, adaptive: false, dscp: EF}
-  mix-8:
-    rate: 15Mbit
-    k: 1.5
-    d: 20ms
-    traffic:
-      r: {count: 8, cc: cubic, rtt: [10ms, 30ms]}
-      d: {count: 1, cc: cubic, rtt: [10ms, 30ms], ecn: true}
-      web: {per_second: 1, rtt: [10ms, 30ms], dscp: EF}
-      voice: {count: 2, dscp: EF}
-      video: {count: 4, rate: 0.5Mbit, adaptive: false, dscp: EF}
-  mix-9:
-    rate: 60Mbit
-    k: 4
-    d: 5ms
-    traffic:
-      r: {count: 8, cc: cubic, rtt: [20ms, 20ms]}
-      d: {count: 8, cc: reno, rtt: [20ms, 20ms], ecn: true}
-      web: {per_second: 1, rtt: [20ms, 20ms], class: R}
-      voice: {count: 10, dscp: EF}
-      video: {count: 4, rate: 2.5Mbit, adaptive: true, dscp: EF}
-  mix-10:
-    rate: 100Mbit
-    k: 3
-    d: 20ms
-    traffic:
-      r: {count: 2, cc: cubic, rtt: [10ms, 10ms]}
-      d: {count: 8, cc: cubic, rtt: [10ms, 10ms], ecn: false}
-      web: {per_second: 3, rtt: [10ms, 10ms], dscp: EF}
-      voice: {count: 10, class: R}
-      video: {count: 2, rate: 0.5Mbit, adaptive: false, class: R}
-  mix-11:
-    rate: 40Mbit
-    k: 3
-    d: 10ms
-    traffic:
-      r: {count: 4, cc: bbr, rtt: [10ms, 20ms]}
-      d: {count: 4, cc: cubic, rtt: [10ms, 20ms], ecn: false}
-      web: {per_second: 10, rtt: [10ms, 20ms], dscp: EF}
-      voice: {count: 2, class: R}
-      video: {count: 1, rate: 0.5Mbit, adaptive: false, class: R}
-  mix-12:
-    rate: 60Mbit
-    k: 3
-    d: 5ms
-    traffic:
-      r: {count: 16, cc: cubic, rtt: [10ms, 10ms]}
-      d: {count: 16, cc: cubic, rtt: [10ms, 10ms], ecn: false}
-      web: {per_second: 1, rtt: [10ms, 10ms], class: R}
-      voice: {count: 20, class: R}
-      video: {count: 2, rate: 1Mbit, adaptive: false, class: R}
-  mix-13:
-    rate: 60Mbit
-    k: 3
-    d: 5ms
-    traffic:
-      r: {count: 4, cc: cubic, rtt: [20ms, 60ms]}
-      d: {count: 8, cc: bbr, rtt: [20ms, 60ms], ecn: false}
-      web: {per_second: 1, rtt: [20ms, 60ms], class: R}
-      voice: {count: 2, dscp: EF}
-      video: {count: 4, rate: 1.5Mbit, adaptive: false, dscp: EF}
-  mix-14:
-    rate: 100Mbit
-    k: 2
-    d: 20ms
-    traffic:
-      r: {count: 8, cc: reno, rtt: [10ms, 30ms]}
-      d: {count: 16, cc: bbr, rtt: [10ms, 30ms], ecn: true}
-      web: {per_second: 10, rtt: [10ms, 30ms], class: R}
-      voice: {count: 10, dscp: EF}
-      video: {count: 2, rate: 1Mbit, adaptive: true, dscp: EF}
-  mix-15:
-    rate: 100Mbit
-    k: 3
-    d: 10ms
-    traffic:
-      r: {count: 16, cc: cubic, rtt: [10ms, 30ms]}
-      d: {count: 2, cc: reno, rtt: [10ms, 30ms], ecn: false}
-      web: {per_second: 10, rtt: [10ms, 30ms], class: R}
-      voice: {count: 10, dscp: EF}
-      video: {count: 1, rate: 1Mbit, adaptive: false, dscp: EF}
-  mix-16:
-    rate: 100Mbit
-    k: 2
-    d: 5ms
-    traffic:
-      r: {count: 1, cc: cubic, rtt: [20ms, 60ms]}
-      d: {count: 4, cc: reno, rtt: [20ms, 60ms], ecn: false}
-      web: {per_second: 1, rtt: [20ms, 60ms], class: R}
-      voice: {count: 2, dscp: EF}
-      video: {count: 4, rate: 2.5Mbit, adaptive: true, dscp: EF}
-  mix-17:
-    rate: 60Mbit
-    k: 2
-    d: 5ms
-    traffic:
-      r: {count: 16, cc: cubic, rtt: [80ms, 160ms]}
-      d: {count: 16, cc: reno, rtt: [80ms, 160ms], ecn: true}
-      web: {per_second: 10, rtt: [80ms, 160ms], class: R}
-      voice: {count: 10, dscp: EF}
-      video: {count: 2, rate: 1Mbit, adaptive: false, dscp: EF}
-  mix-18:
-    rate: 60Mbit
-    k: 2
-    d: 10ms
-    traffic:
-      r: {count: 8, cc: cubic, rtt: [20ms, 20ms]}
-      d: {count: 2, cc: cubic, rtt: [20ms, 20ms], ecn: true}
-      web: {per_second: 3, rtt: [20ms, 20ms], class: R}
-      voice: {count: 10, dscp: EF}
-      video: {count: 1, rate: 2.5Mbit, adaptive: true, dscp: EF}
-  mix-19:
-    rate: 40Mbit
-    k: 4
-    d: 10ms
-    traffic:
-      r: {count: 1, cc: cubic, rtt: [40ms, 80ms]}
-      d: {count: 2, cc: cubic, rtt: [40ms, 80ms], ecn: false}
-      web: {per_second: 10, rtt: [40ms, 80ms], class: R}
-      voice: {count: 20, dscp: EF}
-      video: {count: 2, rate: 1.5Mbit, adaptive: false, dscp: EF}
-  mix-20:
-    rate: 60Mbit
-    k: 1.5
-    d: 10ms
-    traffic:
-      r: {count: 1, cc: bbr, rtt: [80ms, 240ms]}
-      d: {count: 1, cc: reno, rtt: [80ms, 240ms], ecn: true}
-      web: {per_second: 1, rtt: [80ms, 240ms], class: R}
-      voice: {count: 2, dscp: EF}
-      video: {count: 1, rate: 1.5Mbit, adaptive: true, dscp: EF}
-  mix-21:
-    rate: 25Mbit
-    k: 2
-    d: 10ms
-    traffic:
-      r: {count: 1, cc: cubic, rtt: [80ms, 80ms]}
-      d: {count: 1, cc: cubic, rtt: [80ms, 80ms], ecn: true}
-      web: {per_second: 3, rtt: [80ms, 80ms], class: R}
-      voice: {count: 2, dscp: EF}
-      video: {count: 4, rate: 1.5Mbit, adaptive: true, dscp: EF}
-  mix-22:
-    rate: 100Mbit
-    k: 2
-    d: 10ms
-    traffic:
-      r: {count: 32, cc: cubic, rtt: [40ms, 120ms]}
-      d: {count: 8, cc: reno, rtt: [40ms, 120ms], ecn: false}
-      web: {per_second: 10, rtt: [40ms, 120ms], class: R}
-      voice: {count: 20, dscp: EF}
-      video: {count: 2, rate: 1.5Mbit, adaptive: true, dscp: EF}
-  mix-23:
-    rate: 25Mbit
-    k: 3
-    d: 20ms
-    traffic:
-      r: {count: 1, cc: cubic, rtt: [40ms, 80ms]}
-      d: {count: 1, cc: bbr, rtt: [40ms, 80ms], ecn: true}
-      web: {per_second: 3, rtt: [40ms, 80ms], class: R}
-      voice: {count: 2, dscp: EF}
-      video: {count: 1, rate: 0.5Mbit, adaptive: false, dscp: EF}
-  mix-24:
-    rate: 60Mbit
-    k: 3
-    d: 10ms
-    traffic:
-      r: {count: 8, cc: cubic, rtt: [20ms, 40ms]}
-      d: {count: 16, cc: reno, rtt: [20ms, 40ms], ecn: true}
-      web: {per_second: 1, rtt: [20ms, 40ms], class: R}
-      voice: {count: 10, class: R}
-      video: {count: 2, rate: 1Mbit, adaptive: true, class: R}
-  mix-25:
-    rate: 100Mbit
-    k: 4
-    d: 20ms
-    traffic:
-      r: {count: 2, cc: bbr, rtt: [80ms, 160ms]}
-      d: {count: 0, cc: bbr, rtt: [80ms, 160ms], ecn: false}
-      web: {per_second: 10, rtt: [80ms, 160ms], class: R}
-      voice: {count: 20, dscp: EF}
-      video: {count: 2, rate: 1.5Mbit, adaptive: true, dscp: EF}
-  mix-26:
-    rate: 60Mbit
-    k: 3
-    d: 5ms
-    traffic:
-      r: {count: 1, cc: cubic, rtt: [20ms, 20ms]}
-      d: {count: 4, cc: reno, rtt: [20ms, 20ms], ecn: true}
-      web: {per_second: 3, rtt: [20ms, 20ms], class: R}
-      voice: {count: 2, dscp: EF}
-      video: {count: 4, rate: 1Mbit, adaptive: true, dscp: EF}
-  mix-27:
+  short-2:
     rate: 15Mbit
     k: 4
     d: 5ms
@@ -297,33 +348,3 @@ cases:
       web: {per_second: 3, rtt: [10ms, 10ms], dscp: EF}
       voice: {count: 20, dscp: EF}
       video: {count: 1, rate: 0.5Mbit, adaptive: false, dscp: EF}
-  mix-28:
-    rate: 100Mbit
-    k: 3
-    d: 10ms
-    traffic:
-      r: {count: 16, cc: bbr, rtt: [20ms, 60ms]}
-      d: {count: 0, cc: cubic, rtt: [20ms, 60ms], ecn: false}
-      web: {per_second: 1, rtt: [20ms, 60ms], class: R}
-      voice: {count: 10, dscp: EF}
-      video: {count: 1, rate: 1Mbit, adaptive: false, dscp: EF}
-  mix-29:
-    rate: 100Mbit
-    k: 2
-    d: 5ms
-    traffic:
-      r: {count: 1, cc: cubic, rtt: [20ms, 20ms]}
-      d: {count: 8, cc: reno, rtt: [20ms, 20ms], ecn: false}
-      web: {per_second: 1, rtt: [20ms, 20ms], class: R}
-      voice: {count: 20, dscp: EF}
-      video: {count: 1, rate: 2.5Mbit, adaptive: true, dscp: EF}
-  mix-30:
-    rate: 40Mbit
-    k: 2
-    d: 10ms
-    traffic:
-      r: {count: 2, cc: cubic, rtt: [40ms, 120ms]}
-      d: {count: 32, cc: bbr, rtt: [40ms, 120ms], ecn: true}
-      web: {per_second: 3, rtt: [40ms, 120ms], class: R}
-      voice: {count: 10, dscp: EF}
-      video: {count: 2, rate: 0.5Mbit, adaptive: false, dscp: EF}

@@ -76,7 +76,7 @@ def _terms(link: Link, site: Site, shares: Shares, dither: float) -> Action:
     tick_s = site.traits.tick_s
     fast = shares.fast_queue or FastQueue(link.rate_bps, Depths(), promotes=False)
     unit_s = tick_s / costs.UNITS_PER_TICK
-    log = partial(costs.rate_log, tick_s=tick_s, overhead_bytes=site.traits.wire_overhead_bytes)
+    log = partial(costs.rate_log, tick_s=tick_s, overhead_bytes=site.traits.cost_overhead_bytes)
     return action(
         f"rd_share_by_{link.share_by if shares.fast_queue else 'flow'}",
         judges=int(shares.fast_queue is not None),

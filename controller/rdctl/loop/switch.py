@@ -85,7 +85,7 @@ class ControlLoop:
         }
         self._applied.clear()
         tables.want("buckets", bucket_entries())
-        tables.want("lengths", length_entries(self._driver.traits.wire_overhead_bytes))
+        tables.want("lengths", length_entries(self._driver.traits.cost_overhead_bytes))
         await self._want_forwarding()
         await self._start_extensions()
         # A link that an earlier controller set up keeps its settings until it has been measured.

@@ -49,12 +49,19 @@ class Traits:
     """What the length that the egress controls are told adds to each frame."""
     wire_overhead_bytes: int = 0
     """What a frame costs of the link's rate beyond its own length."""
+    shaped_header_bytes: int = 0
+    """What a shaper may count on top of that."""
     drops_take_link_time: bool = False
     """The link's rate is enforced before egress, so a packet dropped there leaves a gap."""
     reads_whole_counters: bool = False
     """Reading a whole counter is quicker than reading some of its cells."""
     ports: range = range(511)
     """The port numbers that a config may use."""
+
+    @property
+    def cost_overhead_bytes(self) -> int:
+        """What ingress adds to a frame, so that it never underrates the fast queue's backlog."""
+        return self.wire_overhead_bytes + self.shaped_header_bytes
 
 
 class QueueDriver(ABC):

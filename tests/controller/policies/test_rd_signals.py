@@ -2,9 +2,10 @@
 
 import pytest
 
-from rdctl.model import PerClass
-from rdctl.policies.base import Load
+from rdctl.model import Link, PerClass
+from rdctl.policies.base import IDLE, Load
 from rdctl.policies.rd import share
+from rdctl.policies.rd.policy import decide
 from tests.controller.policies.test_rd_marked import STREAM_BPS, TUNNEL, busy
 from tests.controller.policies.traffic import outcome
 from tests.support.frames import ECT0, ECT1, NOT_ECT, TCP, D
@@ -54,3 +55,9 @@ def test_ds_limit_makes_up_for_the_packets_that_its_flows_lose():
     assert limit_bps() == 1e6
     assert limit_bps(dropped_bps=0.4e6, refused_bps=0.6e6) == pytest.approx(1.1e6)
     assert limit_bps(refused_bps=1e9) == share.TRIM_RANGE * 1e6
+
+
+@pytest.mark.parametrize("rate_bps", [1e9, 1e10, 4e11])
+def test_l4s_packets_are_marked_well_before_a_chips_queue_is_full(rate_bps):
+    decision, _ = decide(Link(1, rate_bps), 3_580_000, IDLE, None)
+    assert decision.target_s <= min(0.001, decision.queues.D.limit_bytes * 8 / rate_bps / 4)

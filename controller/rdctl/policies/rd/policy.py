@@ -15,6 +15,7 @@ from rdctl.policies.base import Decision, Load, Policy, Shares
 from rdctl.policies.rd import heavy, queues, share
 
 # RFC 9332 marks L4S packets that have waited this long, or for two frames if that is longer.
+# A chip's buffer may not last that long.
 L4S_TARGET_S = 0.001
 
 
@@ -56,11 +57,12 @@ def decide(
         limit_bps=share.limits_bps(load, due),
         fast_queue=fast_queue,
     )
+    drain_s = both.D.limit_bytes * 8 / link.rate_bps
     decision = Decision(
         queues=both,
         service_bps=service_bps,
         deadline_s=link.d_s,
-        target_s=max(min(L4S_TARGET_S, link.d_s / 4), 2 * link.frame_time_s),
+        target_s=max(min(L4S_TARGET_S, drain_s / 4), 2 * link.frame_time_s),
         shares=shares,
     )
     return decision, State(due, thresholds)

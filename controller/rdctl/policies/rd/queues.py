@@ -8,7 +8,7 @@ from rdctl.policies.rd import share
 # The most that every target sends ahead of a guaranteed rate. Tofino 1 sets it.
 BURST_BYTES = 60 << 10
 # Parts of the fast queue's limit.
-AHEAD_PART, UNMARKED_PART, HEAVY_PART, BUSY_PART = 0.2, 0.6, 0.75, 0.875
+AHEAD_PART, UNMARKED_PART, HEAVY_PART, BUSY_PART = 0.2, 0.6, 0.75, 0.8
 
 
 def settings(
@@ -58,12 +58,12 @@ def _depths_bytes(limit_bytes: int, frame_bytes: int) -> Depths:
 def _r_reserve(link: Link, load: PerClass[Load], r_part: float) -> float:
     """The part of the link that the fast queue must leave: half R's share, if R's queue uses it.
 
-    A D that has the link to itself leaves next to nothing. Ingress would otherwise drop packets
-    before the real queue is long enough for an L4S mark.
+    A D that has the link to itself leaves only what a shaper may be off by. Ingress would otherwise
+    drop packets before the real queue is long enough for an L4S mark.
     """
     used = (load.R.young_bps + load.R.greedy_bps + load.R.yielded_bps) / link.rate_bps
     if not used and load.D.sent_bps > link.rate_bps / 2:
-        return 1 / 1024
+        return 1 / 256
     wanted = used if share.room(link, load) > 1 else share.STEP * used
     return _coarse(min(r_part / 2, wanted))
 

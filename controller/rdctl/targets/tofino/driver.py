@@ -26,6 +26,7 @@ class TofinoQueues(QueueDriver):
         counted_overhead_bytes=FCS_BYTES + BRIDGE_BYTES,
         egress_overhead_bytes=FCS_BYTES,  # pkt_length leaves the bridge header out
         wire_overhead_bytes=FCS_BYTES + GAP_BYTES,
+        shaped_header_bytes=BRIDGE_BYTES,
         drops_take_link_time=True,
         ports=range(((PIPES - 1) << PIPE_SHIFT) + PORTS_PER_PIPE),
     )
