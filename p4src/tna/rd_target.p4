@@ -82,6 +82,7 @@ control RdHostHash(in bit<128> address, out bit<16> value) {
                 RD_COST_256(512, octaves) RD_COST_256(768, octaves)                                 \
             }                                                                                       \
             const default_action = set(RD_COST((bit<64>)RD_MAX_LOG), RD_COST((bit<64>)RD_MAX_LOG)); \
+            size = RD_MAX_LOG + 1;                                                                  \
         }                                                                                           \
         apply { costs.apply(); }                                                                    \
     }
