@@ -5,6 +5,7 @@
 #include "../net/forward.p4"
 #include "../net/parser.p4"
 #include "../rd/ingress.p4"
+#include "unparsed.p4"
 
 const DigestType_t LEARN = 1;
 
@@ -63,11 +64,12 @@ control SwitchIngress(
             for_tm.ucast_egress_port = meta.port;
         }
 
+        DropUnparsed.apply(from_parser.parser_err, hdr.frame, for_deparser.drop_ctl);
         find_dscp.apply(hdr.frame, meta.arrival.dscp, meta.arrival.ecn);
         rd.apply(meta.arrival, from_parser.global_tstamp, meta.port, hdr.bridge, for_tm.qid,
                  for_deparser.drop_ctl);
         fifo.apply(hdr.frame, meta.arrival, intrinsic.ingress_port, meta.port, hdr.bridge,
-                      for_deparser.drop_ctl);
+                   for_deparser.drop_ctl);
     }
 }
 
@@ -115,15 +117,10 @@ control SwitchEgress(
     Depart() depart;
 
     apply {
-#if RD_LENGTH_BITS == 16
-#define FRAME_BYTES (rd_bytes_t)intrinsic.pkt_length
-#else
         // With a cast, the compiler leaves no room above the field for the upper half.
         rd_bytes_t length = 0;
         length[15:0] = intrinsic.pkt_length;
-#define FRAME_BYTES length
-#endif
-        depart.apply(hdr.frame, hdr.bridge, intrinsic.egress_port, FRAME_BYTES,
+        depart.apply(hdr.frame, hdr.bridge, intrinsic.egress_port, length,
                      from_parser.global_tstamp, for_deparser.drop_ctl);
     }
 }
