@@ -1,4 +1,4 @@
-"""Compiles and assembles a TNA program for Tofino 1 and 2, and packs it for the controller."""
+"""Compiles and assembles a TNA program for Tofino 1 and 2, and checks the result."""
 
 import argparse
 import os
@@ -10,20 +10,21 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from p4src.compile import COMPILED, P4SRC, source_hash
+from p4src.tna.loading import pack, pipeline_folders, switchd_conf
 from p4src.tna.usage import read_usage
 from rdcommon.errors import UserError
+from rdctl.pipeline import miscompiled
 from rdctl.policies import POLICIES
-from rdctl.targets.tofino.bfrt import PROGRAM
 
 MAIN = P4SRC / "tna/main.p4"
 P4INFO = "tna.p4info.txtpb"
 PACKED = "tna.bin"
-OUTPUT = "compiler"  # the folder, beside those two, with all that the compiler wrote
+CONF = "tna.conf"
+OUTPUT = "compiler"  # the folder, beside those three, with all that the compiler wrote
 
 CHIPS = {
     "tofino1": ("--target", "tofino", "--arch", "tna"),
-    # With --alt-phv-alloc, the compiler hands the assembler a CLOT that has no length.
-    "tofino2": ("--target", "tofino2", "--arch", "t2na", "-Xp4c=--no-clot"),
+    "tofino2": ("--target", "tofino2", "--arch", "t2na"),
 }
 
 OPTIONS = (
@@ -62,19 +63,21 @@ def find_compiler() -> Path:
     raise UserError("no Tofino compiler (p4c with p4c-barefoot) on PATH or in $SDE_INSTALL/bin")
 
 
-def define(setting: str, value: int) -> str:
-    if setting == "flows":
-        return f"-DRD_FLOW_BITS={value.bit_length() - 1}"
-    return f"-DRD_{setting.upper()}={value}"
+def defines(settings: Mapping[str, int], policies: Iterable[str]) -> list[str]:
+    sizes = (
+        f"-DRD_FLOW_BITS={value.bit_length() - 1}"
+        if name == "flows"
+        else f"-DRD_{name.upper()}={value}"
+        for name, value in settings.items()
+    )
+    return [*sizes, *(f"-DRD_WITH_{policy.upper()}" for policy in policies)]
 
 
 def build(
     program: Path, chip: str, settings: Mapping[str, int], out: Path, policies: Iterable[str] = ()
 ) -> None:
-    """Fill `out` with the P4Info, the packed binary and the compiler's output."""
-    defines = [define(name, value) for name, value in settings.items()]
-    defines += [f"-DRD_WITH_{policy.upper()}" for policy in policies]
-    command = [str(find_compiler()), *CHIPS[chip], *OPTIONS, *defines]
+    """Fill `out` with the P4Info, the compiler's output and the files that load it."""
+    command = [str(find_compiler()), *CHIPS[chip], *OPTIONS, *defines(settings, policies)]
     # The driver splits its arguments at spaces, so it is given links in a scratch folder.
     with tempfile.TemporaryDirectory() as scratch:
         work = Path(scratch)
@@ -84,33 +87,24 @@ def build(
         command += ["--p4runtime-files", P4INFO]
         if subprocess.run(command, cwd=work, check=False).returncode:
             raise UserError(f"{program} does not compile for {chip}; the compiler says why above")
-        (work / PACKED).write_bytes(pack(work / OUTPUT))
-
-        out.mkdir(parents=True, exist_ok=True)
-        shutil.rmtree(out / OUTPUT, ignore_errors=True)
-        for name in (OUTPUT, PACKED, P4INFO):
-            shutil.move(work / name, out / name)
+        install(work, out)
 
 
-def pipeline_folder(output: Path) -> Path:
-    folders = [context.parent for context in output.glob("*/context.json")]
-    if len(folders) != 1:
-        raise UserError("the SDE's P4Runtime server loads only programs with a single Pipeline")
-    return folders[0]
+def install(work: Path, out: Path) -> None:
+    """Move a build that passes the check from `work` to `out`, which is otherwise left alone."""
+    try:
+        miscompiled.check(work / OUTPUT)
+    except UserError as error:
+        raise UserError(str(error).replace(f"{work / OUTPUT}/", "")) from None
 
-
-def pack(output: Path) -> bytes:
-    """The p4_device_config that _pi_update_device_start reads, in the SDE's src/pi/pi_imp.c."""
-    folder = pipeline_folder(output)
-    [binary] = folder.glob("tofino*.bin")
-    chunks = (
-        PROGRAM.encode(),
-        binary.read_bytes(),
-        (folder / "context.json").read_bytes(),
-        folder.name.encode(),
-        (output / "bfrt.json").read_bytes(),
-    )
-    return b"".join(len(chunk).to_bytes(4, "little") + chunk for chunk in chunks)
+    out.mkdir(parents=True, exist_ok=True)
+    shutil.rmtree(out / OUTPUT, ignore_errors=True)
+    (out / PACKED).unlink(missing_ok=True)
+    for name in (OUTPUT, P4INFO):
+        shutil.move(work / name, out / name)
+    (out / CONF).write_text(switchd_conf(out / OUTPUT))
+    if len(pipeline_folders(out / OUTPUT)) == 1:
+        (out / PACKED).write_bytes(pack(out / OUTPUT))
 
 
 def power_of_two(text: str) -> int:
@@ -155,7 +149,8 @@ def main() -> None:
     for chip in [arguments.chip] if arguments.chip else CHIPS:
         out = arguments.out / chip
         build(arguments.program, chip, settings, out, arguments.policies)
-        print(f"{out}: {read_usage(pipeline_folder(out / OUTPUT))}", flush=True)
+        for folder in pipeline_folders(out / OUTPUT):
+            print(f"{out}, pipeline {folder.name}: {read_usage(folder)}", flush=True)
 
     if arguments.program == MAIN and not (settings or arguments.policies or arguments.chip):
         for chip in CHIPS:
