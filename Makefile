@@ -8,8 +8,10 @@ export PATH := $(PATH):/usr/sbin:/sbin
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=SDE,SDE_INSTALL,RDLAB_KERNEL_SOURCE env "PATH=$(PATH)")
 # These tests need the machine to themselves.
 ALONE := live or tofino
+# How many generated frames `make model` sends through rd on the Tofino model.
+FRAMES := 100000
 
-.PHONY: demo test lint setup kernel p4 tofino bench clean
+.PHONY: demo test lint setup kernel p4 tofino model bench clean
 
 demo: setup
 	@$(AS_ROOT) $(BIN)/rdlab run topologies/demo.yaml --out out/demo
@@ -50,6 +52,9 @@ p4:
 
 tofino: .venv/installed
 	$(BIN)/python -m p4src.tna.build $(TOFINO_FLAGS)
+
+model: .venv/installed
+	RD_MODEL_FRAMES=$(FRAMES) $(BIN)/pytest tests/p4src/model
 
 bench: kernel
 	$(AS_ROOT) $(BIN)/python -m bench $(BENCH)
