@@ -75,15 +75,6 @@ parser FrameParser(packet_in packet, out frame_t frame, inout rd_arrival_t arriv
         arrival.key.protocol = frame.ipv6.next_header;
         arrival.length[15:0] = frame.ipv6.payload_length;
         arrival.header_bytes = RD_IPV6_PAYLOAD_LENGTH;
-        transition select(frame.ipv6_start.version) {
-            6       : next_header;
-            default : accept;
-        }
-    }
-
-    // Tofino 2 skips a state that the frame is too short for, so the ports must not be read in the
-    // state that finishes this header. The select above keeps the compiler from merging the two.
-    state next_header {
         transition select(frame.ipv6.next_header) {
             RD_PROTOCOL_TCP : tcp;
             PROTOCOL_UDP : udp;

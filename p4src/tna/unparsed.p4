@@ -1,6 +1,9 @@
 // The chip drops every frame that its parser fails on, unless the program reads the error. This
 // drops only those that it must, so that a frame that ends within a header passes, as it does on
 // the other targets. Only a malformed IPv6 packet can: all else that is parsed fits in 64 bytes.
+//
+// After that error the chip sends only the headers. Tofino 1 takes the unfinished one for valid,
+// which pads the frame. Tofino 2 leaves it out, which would lose bytes, so there the frame is dropped.
 #pragma once
 #include <rd_target.p4>
 #include "../net/headers.p4"
@@ -20,18 +23,15 @@ control DropUnparsed(in bit<16> errors, in frame_t frame, inout rd_drop_t drop) 
         actions = { pass; discard; }
         const entries = {
             (0, _) : pass();
-#if __TARGET_TOFINO__ == 1
-            // Tofino 1 sends only the headers of such a frame, which pads it to the last one's end.
-            // If it was only looking ahead, the headers do not hold all of the frame.
+            // If the parser was only looking ahead, the headers do not hold all of the frame.
             (0 &&& ~CUT_SHORT, true) : pass();
-#else
-            (0 &&& ~CUT_SHORT, _) : pass();
-#endif
         }
         const default_action = discard();
     }
 
     apply {
+#if __TARGET_TOFINO__ == 1
         causes.apply();
+#endif
     }
 }

@@ -19,7 +19,7 @@ from tests.p4src.model.harness import PROGRAMS, find_harness
 from tests.p4src.model.pair import QUEUES
 from tests.p4src.model.scenes import MANAGED, UNMANAGED, Scene, policy_links, rd_links
 from tests.p4src.model.traffic import Arrival
-from tests.support.frames import ECT0, ECT1, NOT_ECT, TCP, D, R, between
+from tests.support.frames import ECT0, ECT1, NOT_ECT, TCP, UDP, D, R, between
 from tests.support.virtual import MS
 
 pytestmark = [pytest.mark.tofino, pytest.mark.p4c, pytest.mark.timeout(1800)]
@@ -109,8 +109,8 @@ def test_generated_frames_under_every_policy(build, folder):
 
 
 @on("tofino1", "policies", "tofino2")
-def test_a_frame_that_ends_within_a_header_passes_with_all_its_bytes(build, folder):
-    """Tofino 1 pads it. With MCP built in, it drops one that ends before UDP's length."""
+def test_a_frame_that_ends_within_a_header_never_loses_a_byte(build, folder):
+    """Tofino 1 pads it, unless it ends before the UDP length that MCP reads. Tofino 2 drops it."""
     whole = [frames(kind, 0)[tags] for kind in ("IPv6 UDP", "IPv4 UDP") for tags in (0, 2)]
     whole += [frame[:-88] + frame[-88:].replace(b"\x11", b"\x06", 1) for frame in whole[:2]]
     scene = Scene(build, [])
@@ -121,9 +121,13 @@ def test_a_frame_that_ends_within_a_header_passes_with_all_its_bytes(build, fold
     seen, expected = scene.pair.run(folder)
     assert [left.frame for left in expected.left.values()] == scene.pair.sent
     for serial, frame in enumerate(scene.pair.sent):
-        if serial in seen.left:
+        double_tagged = frame[20:22] == b"\x86\xdd"
+        dropped = {
+            "tofino1": False,
+            "policies": double_tagged and frame[28] == UDP and len(frame) < 64,
+            "tofino2": double_tagged and len(frame) < 62,
+        }[build]
+        assert (serial not in seen.left) == dropped, frame.hex()
+        if not dropped:
             padding = seen.left[serial].frame.removeprefix(frame)
             assert len(padding) <= {"tofino1": 2, "policies": 11, "tofino2": 0}[build], frame.hex()
-        else:
-            assert (build, frame[20:22], frame[28]) == ("policies", b"\x86\xdd", 17), frame.hex()
-            assert len(frame) < 64
