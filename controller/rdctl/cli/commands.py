@@ -14,6 +14,7 @@ from rdcommon.errors import UserError
 from rdcommon.quantities import parse_duration, parse_rate
 from rdctl.api import client
 from rdctl.cli import tables
+from rdctl.cli.p4 import p4
 
 
 def _examples(*lines: str) -> str:
@@ -163,6 +164,7 @@ def schema() -> None:
 
 
 app.add_command(commands.completion("rdctl"))
+app.add_command(p4)
 
 
 @app.group()
