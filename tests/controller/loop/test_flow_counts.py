@@ -50,7 +50,7 @@ def test_a_flow_counts_for_e_after_its_last_packet_and_is_gone_within_e_plus_t(s
 
 def test_counts_hold_while_the_epoch_wraps():
     rig = Rig(wire())
-    rig.loop._sampler._epoch = 0xFFF5  # the same parity as the epoch that it replaces
+    rig.loop._sampler.epoch = 0xFFF5  # the same parity as the epoch that it replaces
     chatter(rig, R, 20, 0, 5 * SECOND)
     for flow in range(25):
         rig.send(flow * 200 * MS + MS, udp(D, flow))
@@ -65,7 +65,7 @@ def test_a_flow_idle_for_longer_than_the_epoch_wrap_counts_once(idle_epochs):
     rig = Rig(wire())
     rig.send(MS, udp(R))
     rig.run(2 * SECOND)
-    rig.loop._sampler._epoch += idle_epochs - 12
+    rig.loop._sampler.epoch += idle_epochs - 12
     rig.run(2400 * MS)
     rig.send(2401 * MS, udp(R))
     rig.run(2600 * MS)

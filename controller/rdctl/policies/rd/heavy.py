@@ -32,7 +32,7 @@ def follow(
     TCP that outlasts a short transfer is a download, however slowly it has begun.
 
     Calls and streams are not TCP, so the other flows are searched for a crowd only if the search
-    among TCP has not helped, and in D only if they lose more than heavy flows' bursts explain.
+    among TCP has not helped, and in D only if they lose more than a few flows' bursts explain.
     """
     d_bps = min(r_flow_bps, link.rate_bps / 2)
     r_bps = d_bps / 2
@@ -42,7 +42,8 @@ def follow(
         seeking and tcp_bps <= max(_mean_bps(own), LEAST_HEAVY_BPS)
         for own, seeking, tcp_bps in zip(load, crowded, last.tcp_bps, strict=True)
     )
-    d_left &= load.D.light_refused_bps > (load.D.young_bps + load.D.greedy_bps) / 16
+    d = load.D
+    d_left &= d.light_refused_bps > (d.young_bps + d.greedy_bps + _mean_bps(d)) / 16
     tcp_bps = map(_next_bps, load, (r_tcp_bps, d_bps), last.tcp_bps, crowded, strict=True)
     other_bps = map(_next_bps, load, (r_bps, d_bps), last.other_bps, (r_left, d_left), strict=True)
     return Thresholds(PerClass(*tcp_bps), PerClass(*other_bps))

@@ -61,9 +61,9 @@ def _r_reserve(link: Link, load: PerClass[Load], r_part: float) -> float:
     A D that has the link to itself leaves only what a shaper may be off by. Ingress would otherwise
     drop packets before the real queue is long enough for an L4S mark.
     """
-    used = (load.R.young_bps + load.R.greedy_bps + load.R.yielded_bps) / link.rate_bps
-    if not used and load.D.sent_bps > link.rate_bps / 2:
+    if not load.R.sent_bps and load.D.sent_bps > link.rate_bps / 2:
         return 1 / 256
+    used = (load.R.young_bps + load.R.greedy_bps + load.R.yielded_bps) / link.rate_bps
     wanted = used if share.room(link, load) > 1 else share.STEP * used
     return _coarse(min(r_part / 2, wanted))
 
