@@ -48,7 +48,7 @@ def _depths_bytes(limit_bytes: int, frame_bytes: int) -> Depths:
     heavy = max(min(HEAVY_PART * limit_bytes, busy_host - pair), pair)
     return Depths(
         ahead=AHEAD_PART * limit_bytes,
-        unmarked=min(UNMARKED_PART * limit_bytes, heavy),
+        unmarked=max(min(UNMARKED_PART * limit_bytes, heavy - pair), pair),
         heavy=heavy,
         busy_host=busy_host,
         light=2 * busy_host,
