@@ -31,6 +31,7 @@ def constants(program: dict[str, Any]) -> dict[str, int]:
     sources = [
         *sorted(P4SRC.glob("rd/*.p4")),
         *sorted(P4SRC.glob("fifo/*.p4")),
+        P4SRC / "net/watch.p4",
         P4SRC / "v1model/loop.p4",
     ]
     found = {

@@ -1,9 +1,9 @@
-// The ingress half of the policies that keep one FIFO. Apply it after RdIngress.
+// The ingress half of the policies that keep one FIFO. Apply it after RdEnqueue.
 #pragma once
 #include <rd_target.p4>
 #include "../net/headers.p4"
 #if RD_WITH_RIO
-#include "retag.p4"
+#include "tag.p4"
 #endif
 #if RD_WITH_RIO || RD_WITH_TMD
 #include "sort.p4"
@@ -13,16 +13,18 @@
 #endif
 
 control FifoIngress(
-    inout frame_t frame,
-    inout rd_arrival_t packet,
+    in frame_t frame,
+    in rd_arrival_t packet,
     in rd_port_t ingress_port,
     in rd_port_t port,
+    inout bit<6> dscp,
     inout rd_bridge_h bridge,
-    inout rd_drop_t drop)
+    inout rd_drop_t drop,
+    inout bit<1> early)
 {
     apply {
 #if RD_WITH_RIO
-        Retag.apply(frame, packet.key, ingress_port, packet.dscp);
+        RdTag.apply(frame, packet, ingress_port, dscp);
 #endif
         if (RD_WORTH_RUNNING(bridge.one_queue == 1)) {
 #if RD_WITH_RIO || RD_WITH_TMD
@@ -32,10 +34,10 @@ control FifoIngress(
                 slow_start = frame.after_ports.tcp.slow_start;
             }
 #endif
-            RdSort.apply(port, slow_start, packet.dscp, bridge.class);
+            RdSort.apply(port, slow_start, dscp, bridge.class);
 #endif
 #if RD_WITH_RED || RD_WITH_RIO || RD_WITH_TMD
-            RdShed.apply(port, bridge.class, drop);
+            RdShed.apply(port, bridge.class, drop, early);
 #endif
         }
     }

@@ -3,7 +3,7 @@
 #pragma once
 #include <fifo_target.p4>
 
-control RdShed(in rd_port_t port, in bit<1> class, inout rd_drop_t drop) {
+control RdShed(in rd_port_t port, in bit<1> class, inout rd_drop_t drop, inout bit<1> early) {
     RdRandom() generator;
     @name(".rd_shed") RdCounter(RD_QUEUES) shed;
 
@@ -40,6 +40,7 @@ control RdShed(in rd_port_t port, in bit<1> class, inout rd_drop_t drop) {
         compare();
         if (above_probability != 0) {
             drop = 1;
+            early = 1;
             shed.apply(queue_index);
         }
     }

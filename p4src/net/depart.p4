@@ -6,6 +6,7 @@
 #include "../rd/egress.p4"
 #include "../rd/mark.p4"
 #include "headers.p4"
+#include "watch.p4"
 
 control Depart(
     inout frame_t frame,
@@ -17,6 +18,9 @@ control Depart(
 {
     RdEgress() rd;
     RdMarkIpv4() mark_ipv4;
+#if !RD_WITHOUT_SAMPLING
+    @name(".rd_watched_out") CountWatched() watched;
+#endif
 
     apply {
         rd_departure_t departure = { port, length, 0 };
@@ -28,6 +32,9 @@ control Depart(
 
         rd_verdict_t verdict;
         rd.apply(departure, now, bridge, frame.after_ports, verdict);
+#if !RD_WITHOUT_SAMPLING
+        watched.apply(port, bridge, verdict);
+#endif
 
         if (verdict == RD_MARK) {
             if (frame.ipv4.isValid()) {

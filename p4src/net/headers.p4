@@ -16,6 +16,17 @@ header vlan_h {
     bit<16> type;
 }
 
+header pppoe_h {
+    bit<48> session;
+    bit<16> protocol;  // PPP's
+}
+
+header mpls_h {
+    bit<23> label_and_class;
+    bit<1>  bottom;
+    bit<8>  ttl;
+}
+
 // The first two bytes of an IP header stand apart, so that a truncated header still has a DSCP.
 header ipv4_start_h {
     bit<4> version;
@@ -56,14 +67,54 @@ header ports_h {
     bit<32> both;
 }
 
+// GTP-U, after its datagram's ports.
+header gtp_udp_h {
+    bit<16> length;
+    bit<16> checksum;
+}
+
+header gtp_h {
+    bit<16> flags_and_type;
+    bit<16> length;
+}
+
+header teid_h {
+    bit<32> value;
+}
+
 struct frame_t {
     ethernet_h   ethernet;
     vlan_h       outer_vlan;
     vlan_h       inner_vlan;
+    pppoe_h      pppoe;
+    mpls_h       mpls_1;
+    mpls_h       mpls_2;
+    mpls_h       mpls_3;
+    mpls_h       mpls_4;
     ipv4_start_h ipv4_start;
     ipv4_h       ipv4;
     ipv6_start_h ipv6_start;
     ipv6_h       ipv6;
     ports_h      ports;
+    gtp_udp_h    gtp_udp;
+    gtp_h        gtp;
+    teid_h       teid;
     fifo_headers_t after_ports;
 }
+
+// The key of every table that picks out traffic for the operator.
+#define FRAME_MATCH(frame, flow, ingress_port, dscp, ecn)       \
+    ingress_port               : ternary @name("port");         \
+    frame.outer_vlan.isValid() : ternary @name("tagged");       \
+    frame.outer_vlan.tag       : ternary @name("vlan");         \
+    frame.inner_vlan.isValid() : ternary @name("twice_tagged"); \
+    frame.inner_vlan.tag       : ternary @name("inner_vlan");   \
+    frame.ipv4.isValid()       : ternary @name("ipv4");         \
+    frame.ipv6.isValid()       : ternary @name("ipv6");         \
+    dscp                       : ternary @name("dscp");         \
+    ecn                        : ternary @name("ecn");          \
+    flow.source                : ternary @name("source");       \
+    flow.destination           : ternary @name("destination");  \
+    flow.protocol              : ternary @name("protocol");     \
+    frame.ports.isValid()      : ternary @name("has_ports");    \
+    frame.ports.both           : ternary @name("ports");

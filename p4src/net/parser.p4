@@ -1,46 +1,115 @@
-// Finds a frame's headers, flow key and IP length. `arrival` must be zero beforehand. Fragments, and
-// packets with IPv4 options or IPv6 extension headers, are keyed without ports.
+// Finds a frame's headers, flow key and IP length. `arrival` must be zero beforehand.
+//
+// The IP header may lie under two VLAN tags, and then under PPPoE or up to four MPLS labels. In the
+// key, GTP-U's TEID takes the place of the ports, and so does the flow label of an IPv6 packet that
+// shows none. IPv4 fragments and packets with options are keyed without ports.
 #pragma once
 #include <core.p4>
 #include "../fifo/parser.p4"
 #include "headers.p4"
 
-const bit<16> TYPE_IPV4 = 0x0800;
-const bit<16> TYPE_IPV6 = 0x86dd;
 const bit<16> TYPE_VLAN = 0x8100;
 const bit<16> TYPE_QINQ = 0x88a8;
 const bit<16> TYPE_OLD_QINQ = 0x9100;
 const bit<8> PROTOCOL_UDP = 17;
+const bit<8> PROTOCOL_ROUTING = 43;
+const bit<8> PROTOCOL_ESP = 50;
+const bit<8> PROTOCOL_ICMPV6 = 58;
+const bit<16> PORT_GTP_U = 2152;
+// Link control has no DSCP, and is classified as if it had that of routing protocols.
+const bit<6> DSCP_CS6 = 48;
+
+// The EtherTypes that may follow any number of tags.
+#define PAYLOAD_TYPES                                           \
+    0x0800           : ipv4_start;                              \
+    0x86dd           : ipv6_start;                              \
+    0x8864           : pppoe;                                   \
+    0x8847           : mpls_1;                                  \
+    0x0806           : arp;                                     \
+    0x8809           : link_control;  /* LACP and link OAM */   \
+    0x8863           : link_control;  /* PPPoE discovery */     \
+    0x888e           : link_control;  /* 802.1X */              \
+    0x88cc           : link_control;  /* LLDP */                \
+    0x8902           : link_control;  /* CFM */                 \
+    0 &&& 0xfc00     : link_control;  /* a length: LLC, */      \
+    0x400 &&& 0xfe00 : link_control;  /* as in STP and IS-IS */ \
+    default          : accept;
+
+#define MPLS_LABEL(name, deeper)               \
+    state name {                               \
+        packet.extract(frame.name);            \
+        transition select(frame.name.bottom) { \
+            1       : under_labels;            \
+            default : deeper;                  \
+        }                                      \
+    }
 
 parser FrameParser(packet_in packet, out frame_t frame, inout rd_arrival_t arrival) {
     state start {
         packet.extract(frame.ethernet);
         transition select(frame.ethernet.type) {
-            TYPE_IPV4     : ipv4_start;
-            TYPE_IPV6     : ipv6_start;
             TYPE_VLAN     : outer_vlan;
             TYPE_QINQ     : outer_vlan;
             TYPE_OLD_QINQ : outer_vlan;
-            default       : accept;
+            PAYLOAD_TYPES
         }
     }
 
     state outer_vlan {
         packet.extract(frame.outer_vlan);
         transition select(frame.outer_vlan.type) {
-            TYPE_IPV4 : ipv4_start;
-            TYPE_IPV6 : ipv6_start;
             TYPE_VLAN : inner_vlan;
-            default   : accept;
+            PAYLOAD_TYPES
         }
     }
 
     state inner_vlan {
         packet.extract(frame.inner_vlan);
         transition select(frame.inner_vlan.type) {
-            TYPE_IPV4 : ipv4_start;
-            TYPE_IPV6 : ipv6_start;
-            default   : accept;
+            PAYLOAD_TYPES
+        }
+    }
+
+    // ARP is a flow of its own, so that a storm of it does not make the other protocols heavy.
+    state arp {
+        arrival.dscp = DSCP_CS6;
+        arrival.key.ports = 1;
+        transition accept;
+    }
+
+    state link_control {
+        arrival.dscp = DSCP_CS6;
+        arrival.key.ports = 2;
+        transition accept;
+    }
+
+    state pppoe {
+        packet.extract(frame.pppoe);
+        transition select(frame.pppoe.protocol) {
+            0x0021            : ipv4_start;
+            0x0057            : ipv6_start;
+            0x8000 &&& 0x8000 : link_control;  // LCP, authentication and the NCPs
+            default           : accept;
+        }
+    }
+
+    MPLS_LABEL(mpls_1, mpls_2)
+    MPLS_LABEL(mpls_2, mpls_3)
+    MPLS_LABEL(mpls_3, mpls_4)
+    MPLS_LABEL(mpls_4, accept)
+
+    // MPLS does not name its payload, and a pseudowire without a control word begins with two MAC
+    // addresses (RFC 8469). No vendor's unicast addresses look like these first and seventh bytes.
+    state under_labels {
+        bit<56> first = packet.lookahead<bit<56>>();
+        transition select(first[55:48], first[7:0]) {
+            (0x45, _)                         : ipv4_start;
+            (0x60 &&& 0xf0, RD_PROTOCOL_TCP)  : ipv6_start;
+            (0x60 &&& 0xf0, PROTOCOL_UDP)     : ipv6_start;
+            (0x60 &&& 0xf0, PROTOCOL_ROUTING) : ipv6_start;
+            (0x60 &&& 0xf0, PROTOCOL_ESP)     : ipv6_start;
+            (0x60 &&& 0xf0, PROTOCOL_ICMPV6)  : ipv6_start;
+            default                           : accept;
         }
     }
 
@@ -58,8 +127,8 @@ parser FrameParser(packet_in packet, out frame_t frame, inout rd_arrival_t arriv
         arrival.header_bytes = RD_IPV4_TOTAL_LENGTH;
         transition select(frame.ipv4_start.ihl, frame.ipv4.fragment, frame.ipv4.protocol) {
             (5, 0, RD_PROTOCOL_TCP) : tcp;
-            (5, 0, PROTOCOL_UDP) : udp;
-            default              : accept;
+            (5, 0, PROTOCOL_UDP)    : udp;
+            default                 : accept;
         }
     }
 
@@ -77,9 +146,15 @@ parser FrameParser(packet_in packet, out frame_t frame, inout rd_arrival_t arriv
         arrival.header_bytes = RD_IPV6_PAYLOAD_LENGTH;
         transition select(frame.ipv6.next_header) {
             RD_PROTOCOL_TCP : tcp;
-            PROTOCOL_UDP : udp;
-            default      : accept;
+            PROTOCOL_UDP    : udp;
+            default         : labelled;
         }
+    }
+
+    state labelled {
+        arrival.key.ports[19:16] = frame.ipv6_start.label;
+        arrival.key.ports[15:0] = frame.ipv6.label;
+        transition accept;
     }
 
     state tcp {
@@ -91,23 +166,49 @@ parser FrameParser(packet_in packet, out frame_t frame, inout rd_arrival_t arriv
 
     state udp {
         packet.extract(frame.ports);
+        transition select(frame.ports.both[15:0]) {
+            PORT_GTP_U : gtp_udp;
+            default    : datagram;
+        }
+    }
+
+    state datagram {
         arrival.key.ports = frame.ports.both;
         FifoUdpParser.apply(packet, frame.after_ports);
         transition accept;
     }
-}
 
-// Tofino's parser cannot do this, because the two headers hold the DSCP at different bit offsets.
-control FindDscp(in frame_t frame, out bit<6> dscp, out bit<2> ecn) {
-    apply {
-        dscp = 0;
-        ecn = 0;
-        if (frame.ipv4_start.isValid()) {
-            dscp = frame.ipv4_start.dscp;
-            ecn = frame.ipv4_start.ecn;
-        } else if (frame.ipv6_start.isValid()) {
-            dscp = frame.ipv6_start.dscp;
-            ecn = frame.ipv6_start.ecn;
+    // A short datagram's padding is not its payload.
+    state gtp_udp {
+        packet.extract(frame.gtp_udp);
+        transition select(frame.gtp_udp.length) {
+            0 &&& 0xfff0 : too_short_for_gtp;
+            default      : gtp;
         }
+    }
+
+    state gtp {
+        packet.extract(frame.gtp);
+        transition select(frame.gtp.flags_and_type) {
+            0x30ff &&& 0xf0ff : teid;  // version 1, with a user's packet
+            default           : not_gtp;
+        }
+    }
+
+    state teid {
+        packet.extract(frame.teid);
+        arrival.key.ports = frame.teid.value;
+        transition accept;
+    }
+
+    // Tofino needs a state for each distance back to the ports.
+    state too_short_for_gtp {
+        arrival.key.ports = frame.ports.both;
+        transition accept;
+    }
+
+    state not_gtp {
+        arrival.key.ports = frame.ports.both;
+        transition accept;
     }
 }

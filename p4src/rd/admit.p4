@@ -11,7 +11,7 @@ RD_COST_CONTROL(RdFastCost, 3)
 
 control RdAdmit(
     in rd_port_t port,
-    in bit<1> claims_d,
+    in rd_choice_t choice,
     in bit<2> ecn,
     in bit<8> protocol,
     inout rd_terms_t terms,
@@ -20,11 +20,13 @@ control RdAdmit(
     in rd_stamp_t stamp,
     inout rd_bridge_h bridge,
     out rd_queue_id_t queue_id,
-    inout rd_drop_t drop)
+    inout rd_drop_t drop,
+    out rd_outcome_t outcome)
 {
     RdFastCost() costs;
     @name(".rd_hosts_seen") RD_CELLS(rd_stamp_t, RD_HOSTS) last_seen;
     @name(".rd_host_clocks") RdClocks(RD_HOSTS) host_clocks;
+    @name(".rd_control_clocks") RdClocks(512) control_clocks;
     @name(".rd_arrivals") RD_CELLS(rd_units_t, 512) last_arrivals;
     // The time at which the fast queue will be empty.
     @name(".rd_backlogs") RD_CELLS(rd_units_t, 512) backlogs;
@@ -34,12 +36,14 @@ control RdAdmit(
     rd_units_t gap = 0;
     rd_units_t growth = 0;  // of the backlog, since the link's last packet
     rd_units_t host_lead = 0;
+    rd_units_t control_lead = 0;
     rd_units_t latest = 0;
     rd_queue_id_t r_queue_id;
     bit<1> by_host = 0;
     bit<1> stale = 0;
     bit<1> excess = 0;
     bit<1> refused = 0;
+    bit<1> exempt = 0;
 
     RD_UPDATE(find_gap, last_arrivals, rd_units_t, (rd_cell_t)port, rd_units_t, gap,
         if (RD_AFTER(cell, now) < 0 || RD_AFTER(cell, now) >= RD_SKEW) {
@@ -62,6 +66,31 @@ control RdAdmit(
     action discard() {
         r_queue();
         excess = 1;
+    }
+
+    @hidden
+    action admit_control() {
+        bridge.fast = 1;
+        latest = now + cost;
+        exempt = 1;
+    }
+
+    @hidden
+    action rank() {}
+
+    // Light control traffic joins any backlog. All of a link's is timed as one host, and once that
+    // is busy it ranks as other unmarked traffic does.
+    @hidden
+    table exemptions {
+        key = {
+            terms.judges      : ternary;
+            choice.is_control : ternary;
+            judgement.heavy   : ternary;
+            control_lead      : ternary;
+        }
+        actions = { admit_control; rank; }
+        const entries = { (1, 1, 0, RD_CALM) : admit_control(); }
+        const default_action = rank();
     }
 
 #define RD_PRECEDENCE(name)               \
@@ -101,19 +130,19 @@ control RdAdmit(
         }
         actions = { r_queue; discard; ahead; unmarked; heavy; busy_host; light; }
         const entries = {
-            (1, _, _, _,          _, _, _, _, _,          _,          _, _,       _)      : r_queue();
-            (_, 1, 0, _,          _, _, 1, _, RD_FULL,    _,          0, _,       _)      : discard();
-            (_, _, _, RD_CLASS_D, _, _, 1, 1, RD_FULL,    RD_UNDER_T, _, _,       _)      : ahead();
-            (_, 1, 0, _,          _, _, 1, _, RD_FULL,    _,          _, _,       _)      : discard();
-            (_, _, 0, RD_CLASS_R, 1, _, 0, _, _,          _,          _, _,       _)      : unmarked();
-            (_, _, 1, RD_CLASS_R, 1, _, 0, _, _,          _,          _, _,       _)      : light();
-            (_, 1, 1, RD_CLASS_R, _, 0, _, _, _,          _,          _, _,       _)      : light();
-            (_, _, _, RD_CLASS_R, _, _, _, _, _,          _,          _, _,       _)      : r_queue();
-            (_, _, _, _,          _, _, 1, 1, RD_UNDER_T, _,          _, _,       _)      : heavy();
-            (_, _, _, _,          _, _, 1, 1, _,          _,          _, _,       _)      : ahead();
-            (_, _, _, _,          _, _, _, _, _,          0,          _, RD_CALM, _)      : light();
-            (_, _, _, _,          _, _, _, _, _,          _,          _, _,       RD_PROTOCOL_TCP) : heavy();
-            (_, _, _, _,          _, _, _, _, _,          0,          _, _,       _)      : busy_host();
+            (1, _, _, _, _, _, _, _, _,          _,          _, _,       _) : r_queue();
+            (_, 1, 0, _, _, _, 1, _, RD_FULL,    _,          0, _,       _) : discard();
+            (_, _, _, 1, _, _, 1, 1, RD_FULL,    RD_UNDER_T, _, _,       _) : ahead();
+            (_, 1, 0, _, _, _, 1, _, RD_FULL,    _,          _, _,       _) : discard();
+            (_, _, 0, 0, 1, _, 0, _, _,          _,          _, _,       _) : unmarked();
+            (_, _, 1, 0, 1, _, 0, _, _,          _,          _, _,       _) : light();
+            (_, 1, 1, 0, _, 0, _, _, _,          _,          _, _,       _) : light();
+            (_, _, _, 0, _, _, _, _, _,          _,          _, _,       _) : r_queue();
+            (_, _, _, _, _, _, 1, 1, RD_UNDER_T, _,          _, _,       _) : heavy();
+            (_, _, _, _, _, _, 1, 1, _,          _,          _, _,       _) : ahead();
+            (_, _, _, _, _, _, _, _, _,          0,          _, RD_CALM, _) : light();
+            (_, _, _, _, _, _, _, _, _,          _,          _, _,       RD_PROTOCOL_TCP) : heavy();
+            (_, _, _, _, _, _, _, _, _,          0,          _, _,       _) : busy_host();
         }
         const default_action = heavy();
     }
@@ -145,14 +174,16 @@ control RdAdmit(
             gap[31:30]   : ternary @name("gap");
             bridge.fast  : ternary;
             growth       : ternary;
+            exempt       : ternary;
         }
         actions = { rest; join; join_if_short; restart; }
         const entries = {
-            (0, _, _, _) : rest();
-            (_, 0, 0, _) : join();
-            (_, 0, _, 0) : join();
-            (_, 0, _, _) : join_if_short();
-            (_, _, _, _) : restart();
+            (0, _, _, _, _) : rest();
+            (_, 0, 0, _, _) : join();
+            (_, 0, _, 0, _) : join();
+            (_, 0, _, _, 1) : join();
+            (_, 0, _, _, _) : join_if_short();
+            (_, _, _, _, _) : restart();
         }
         const default_action = rest();
     }
@@ -188,12 +219,16 @@ control RdAdmit(
             costs.apply(terms.fast_log, cost, host_cost);
             find_growth();
 
-            if (terms.judges == 1 && claims_d == 1) {
+            if (terms.judges == 1 && choice.claims_d == 1) {
                 see_host();
             }
-            host_clocks.apply(by_host, RD_HOST, now, host_cost, stale, terms.judges, claims_d,
-                              host_lead);
+            host_clocks.apply(by_host, RD_HOST, now, host_cost, stale, terms.judges,
+                              choice.claims_d, host_lead);
+            // Every packet keeps this clock up, so it is stale only if the link has been idle.
+            control_clocks.apply(terms.judges, (rd_cell_t)port, now, host_cost, gap[31:31],
+                                 choice.is_control, choice.is_control, control_lead);
             RD_FLOOR(host_lead)
+            RD_FLOOR(control_lead)
 
             // The register cannot take a cost, the time and a depth. But a packet that does not
             // make the backlog grow needs no depth, and one that does finds the clock running.
@@ -202,9 +237,12 @@ control RdAdmit(
                 terms.depths = { cost, cost, cost, cost, cost };
             }
         }
-        precedences.apply();
+        switch (exemptions.apply().action_run) {
+            rank: { precedences.apply(); }
+        }
         steps.apply();
         queue_ids.apply();
+        outcome = { judgement.heavy, excess, refused };
 
         if (excess == 1 || refused == 1 && bridge.class == RD_CLASS_D) {
             refusals.apply((rd_index_t)(port ++ bridge.class ++ refused ++ judgement.heavy));

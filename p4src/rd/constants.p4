@@ -4,7 +4,7 @@
 
 // The version of the tables and counters. Raise it whenever a controller would misread a pipeline
 // that was built before the change.
-#define RD_VERSION 4
+#define RD_VERSION 5
 
 // A clock counts ticks of about a microsecond, with this many bits of fraction.
 #define RD_FRACTION_BITS 10
@@ -29,6 +29,9 @@
 #define RD_LOG_BITS 5
 #define RD_LOG_BIAS 4
 #define RD_MAX_LOG 1023
+
+// A switch's links may have this many different framings: an overhead and a least size for a frame.
+#define RD_FRAMINGS 4
 
 #define RD_RANDOM_BITS 16
 

@@ -2,12 +2,8 @@
 // `queue_id` with the bridge header in front, unless `drop` has been set.
 #pragma once
 #include <rd_target.p4>
-#include "admit.p4"
 #include "classify.p4"
-#include "judge.p4"
-#include "lease.p4"
-#include "report.p4"
-#include "shares.p4"
+#include "enqueue.p4"
 
 control RdIngress(
     in rd_arrival_t packet,
@@ -17,93 +13,13 @@ control RdIngress(
     out rd_queue_id_t queue_id,
     inout rd_drop_t drop)
 {
-    RdHash() flow_hash;
-    RdRehash() rehash;
     RdClassify() classify;
-    RdShares() shares;
-    RdLease() lease;
-    RdJudge() judge;
-    RdReport() report;
-    RdAdmit() admit;
-
-    rd_terms_t terms = { 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, { 0, 0, 0, 0, 0 } };
-    rd_judgement_t judgement = { 0, 0, 0, 0, 0 };
-    rd_units_t units;
-    rd_stamp_t stamp;
-    bit<32> crc;
-    bit<16> fingerprint;
-    bit<16> sum;
-    bit<32> mixed;
-
-    @hidden
-    action start_bridge() {
-        bridge.setValid();
-        bridge.lead = 0;
-        bridge.grade = RD_LIGHT;
-        bridge.rising = 0;
-        bridge.floods = 0;
-        bridge.unattended = 0;
-        bridge.fast = 0;
-        bridge.one_queue = 0;
-    }
-
-    @hidden action read_ticks() { @in_hash { bridge.arrived = RD_TICKS(now); } }
-    @hidden action read_units() { @in_hash { units = RD_UNITS(now); } }
-    @hidden action read_stamp() { @in_hash { stamp = RD_STAMP(now, RD_SEEN_BITS); } }
-
-    // Flows that differ only in their DSCP, as a tunnel's do, have one cell but not one owner.
-    @hidden
-    action take_fingerprint() {
-        @in_hash { fingerprint = crc[31:16] ^ (bit<16>)packet.dscp; }
-    }
-
-    @hidden
-    action fold_sharer() {
-        sum = terms.sharer[31:16] + terms.sharer[15:0];
-    }
-
-    @hidden
-    action fold_mixed() {
-        bridge.flow = mixed[31:16] + mixed[15:0];
-    }
+    RdEnqueue() enqueue;
 
     apply {
-        start_bridge();
-        read_units();
-        read_stamp();
-        flow_hash.apply(packet.key, crc);
-        take_fingerprint();
-
-        bit<1> claims_d;
-        bit<1> one_queue = 0;
-        classify.apply(packet, bridge.class, claims_d);
-        shares.apply(packet, crc, port, terms, one_queue);
-        // Only one table in a stage may write the bridge header's flags.
-        if (terms.judges == 1) {
-            bridge.class = claims_d;
-        } else {
-            bridge.one_queue = one_queue;
-        }
-
-        rd_stamp_t silence;
-        lease.apply(stamp, silence);
-        if (silence[15:2] != 0) {
-            bridge.unattended = 1;
-        }
-
-        if (RD_WORTH_RUNNING(terms.grades == 1)) {
-            judge.apply(packet, fingerprint, claims_d, terms, units, stamp, judgement);
-            report.apply(terms.judges, judgement, bridge);
-        }
-        admit.apply(port, claims_d, packet.ecn, packet.key.protocol, terms, judgement, units, stamp,
-                    bridge, queue_id, drop);
-
-        // A CRC is linear, so consecutive ports never collide, and flows would be overcounted.
-        // The carries of an addition break the pattern: one round leaves a bias of 6% at 100,000
-        // flows, and two leave none.
-        fold_sharer();
-        rehash.apply(sum, terms.sharer[15:0], mixed);
-        fold_mixed();
-        read_ticks();
+        rd_choice_t choice;
+        rd_outcome_t outcome;
+        classify.apply(packet, choice);
+        enqueue.apply(packet, choice, now, port, bridge, queue_id, drop, outcome);
     }
 }

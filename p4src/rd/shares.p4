@@ -31,28 +31,35 @@ struct rd_terms_t {
     rd_depths_t depths;
 }
 
-#define RD_TERMS                                                                            \
-    bit<1> judges, bit<1> promotes, bit<1> reserves, bit<16> salt,                          \
-    rd_log_t r_heavy_rate, rd_log_t d_heavy_rate, rd_log_t r_tcp_rate, rd_log_t d_tcp_rate, \
-    rd_log_t r_rate, rd_log_t d_rate, rd_log_t fast_rate,                                   \
-    rd_units_t ahead_depth, rd_units_t unmarked_depth, rd_units_t heavy_depth,              \
-    rd_units_t busy_host_depth, rd_units_t light_depth
-#define RD_APPLY_TERMS(sharer_hash, host_hash)                                              \
-    terms.grades = 1;                                                                       \
-    terms.judges = judges;                                                                  \
-    terms.promotes = promotes;                                                              \
-    terms.reserves = reserves;                                                              \
-    terms.sharer = (bit<32>)sharer_hash;                                                    \
-    terms.cell = sharer_hash[15:0] ^ salt;                                                  \
-    terms.host_cell = host_hash ^ salt;                                                     \
-    terms.r_heavy_log = log_length + r_heavy_rate;                                          \
-    terms.d_heavy_log = log_length + d_heavy_rate;                                          \
-    terms.r_tcp_log = log_length + r_tcp_rate;                                              \
-    terms.d_tcp_log = log_length + d_tcp_rate;                                              \
-    terms.r_log = log_length + r_rate;                                                      \
-    terms.d_log = log_length + d_rate;                                                      \
-    terms.fast_log = log_length + fast_rate;                                                \
-    terms.depths = { ahead_depth, unmarked_depth, heavy_depth, busy_host_depth, light_depth }
+// Declares the action of links with framing n. A rate is given as the logarithm of a byte's cost.
+#define RD_SHARE(n)                                                                                \
+    action rd_share_##n(                                                                           \
+        bit<1> judges, bit<1> promotes, bit<1> reserves,                                           \
+        rd_log_t r_heavy_rate, rd_log_t d_heavy_rate, rd_log_t r_tcp_rate, rd_log_t d_tcp_rate,    \
+        rd_log_t r_rate, rd_log_t d_rate, rd_log_t fast_rate,                                      \
+        rd_units_t ahead_depth, rd_units_t unmarked_depth, rd_units_t heavy_depth,                 \
+        rd_units_t busy_host_depth, rd_units_t light_depth)                                        \
+    {                                                                                              \
+        terms.grades = 1;                                                                          \
+        terms.judges = judges;                                                                     \
+        terms.promotes = promotes;                                                                 \
+        terms.reserves = reserves;                                                                 \
+        terms.r_heavy_log = log_length_##n + r_heavy_rate;                                         \
+        terms.d_heavy_log = log_length_##n + d_heavy_rate;                                         \
+        terms.r_tcp_log = log_length_##n + r_tcp_rate;                                             \
+        terms.d_tcp_log = log_length_##n + d_tcp_rate;                                             \
+        terms.r_log = log_length_##n + r_rate;                                                     \
+        terms.d_log = log_length_##n + d_rate;                                                     \
+        terms.fast_log = log_length_##n + fast_rate;                                               \
+        terms.depths = { ahead_depth, unmarked_depth, heavy_depth, busy_host_depth, light_depth }; \
+    }
+
+#define RD_SHARER(sharer_hash, host_hash)  \
+    terms.sharer = (bit<32>)sharer_hash;   \
+    terms.cell = sharer_hash[15:0] ^ salt; \
+    terms.host_cell = host_hash ^ salt
+
+#define RD_LONGEST_LOG (16 << RD_LOG_BITS)
 
 control RdShares(
     in rd_arrival_t packet,
@@ -64,13 +71,20 @@ control RdShares(
     RdHostHash() source_hash;
     RdHostHash() destination_hash;
 
-    rd_log_t log_length;
+    rd_log_t log_length_0;
+    rd_log_t log_length_1;
+    rd_log_t log_length_2;
+    rd_log_t log_length_3;
     bit<16> source;
     bit<16> destination;
 
+    // The link is not known yet in Tofino's first stage, so this gives the length in every framing.
     @name(".rd_set_length")
-    action set_length(rd_log_t log) {
-        log_length = log;
+    action set_length(rd_log_t log_0, rd_log_t log_1, rd_log_t log_2, rd_log_t log_3) {
+        log_length_0 = log_0;
+        log_length_1 = log_1;
+        log_length_2 = log_2;
+        log_length_3 = log_3;
     }
 
     @name(".rd_lengths")
@@ -80,36 +94,46 @@ control RdShares(
             packet.length[15:0] : ternary @name("length");
         }
         actions = { set_length; }
-        const default_action = set_length(16 << RD_LOG_BITS);
+        const default_action =
+            set_length(RD_LONGEST_LOG, RD_LONGEST_LOG, RD_LONGEST_LOG, RD_LONGEST_LOG);
         size = 512;
     }
 
-    // A rate is given as the logarithm of a byte's cost.
-    @name(".rd_share_by_flow")
-    action share_by_flow(RD_TERMS) {
-        RD_APPLY_TERMS(flow, source);
+    @name(".rd_by_flow")
+    action by_flow(bit<16> salt) {
+        RD_SHARER(flow, source);
     }
 
-    @name(".rd_share_by_source")
-    action share_by_source(RD_TERMS) {
-        RD_APPLY_TERMS(source, source);
+    @name(".rd_by_source")
+    action by_source(bit<16> salt) {
+        RD_SHARER(source, source);
         terms.by_host = 1;
     }
 
-    @name(".rd_share_by_destination")
-    action share_by_destination(RD_TERMS) {
-        RD_APPLY_TERMS(destination, destination);
+    @name(".rd_by_destination")
+    action by_destination(bit<16> salt) {
+        RD_SHARER(destination, destination);
         terms.by_host = 1;
     }
+
+    @name(".rd_sharers")
+    table sharers {
+        key = { port : exact @name("port"); }
+        actions = { by_flow; by_source; by_destination; }
+        const default_action = by_flow(0);
+        size = RD_ALL_LINKS;
+    }
+
+    @name(".rd_share_0") RD_SHARE(0)
+    @name(".rd_share_1") RD_SHARE(1)
+    @name(".rd_share_2") RD_SHARE(2)
+    @name(".rd_share_3") RD_SHARE(3)
 
     @name(".rd_two_queues")
-    action two_queues() {
-        terms.sharer = flow;
-    }
+    action two_queues() {}
 
     @name(".rd_one_queue")
     action single_queue() {
-        terms.sharer = flow;
         one_queue = 1;
     }
 
@@ -117,8 +141,7 @@ control RdShares(
     table shares {
         key = { port : exact @name("port"); }
         actions = {
-            share_by_flow; share_by_source; share_by_destination; single_queue;
-            @defaultonly two_queues;
+            rd_share_0; rd_share_1; rd_share_2; rd_share_3; single_queue; @defaultonly two_queues;
         }
         const default_action = two_queues();
         size = RD_ALL_LINKS;
@@ -128,6 +151,7 @@ control RdShares(
         lengths.apply();
         source_hash.apply(packet.key.source, source);
         destination_hash.apply(packet.key.destination, destination);
+        sharers.apply();
         shares.apply();
     }
 }

@@ -48,6 +48,20 @@ struct rd_arrival_t {
 #define RD_IPV4_TOTAL_LENGTH 14
 #define RD_IPV6_PAYLOAD_LENGTH 54
 
+// What classification chose for a packet.
+struct rd_choice_t {
+    bit<1> class;
+    bit<1> claims_d;    // the class, on a link where the ECN codepoints of L4S are class D too
+    bit<1> is_control;  // routing or link control, which is in class R
+}
+
+// Why ingress dropped a packet, or kept it from the fast queue.
+struct rd_outcome_t {
+    bit<1> heavy;
+    bit<1> excess;   // dropped, for its flow's rate
+    bit<1> refused;  // the fast queue had no room, which drops a D packet
+}
+
 // What egress must know of a packet.
 struct rd_departure_t {
     rd_port_t  port;

@@ -1,5 +1,6 @@
 // Decides a packet's fate. A packet past its deadline is dropped. One that is to carry a signal is
-// marked, or dropped if it cannot be. An L4S packet is also marked if it waited past the target.
+// marked, or dropped if it cannot be. An L4S packet in D is also marked if it waited past the
+// target. One that a rule keeps in R is not, or R's long queue would starve it (RFC 9331, 5.4.1.2).
 //
 // A flow with a long RTT overshoots a little further in each turn of its sawtooth. Past a lead of
 // 3 T all its ECT(0) packets are therefore marked, to keep it from the full lead.
@@ -72,21 +73,22 @@ control RdVerdict(
             signalled         : ternary;
             past_target       : ternary;
             packet.ecn        : ternary;
+            bridge.class      : ternary;
         }
         actions = { set_verdict; }
         const entries = {
-            (0, 0, _, RD_FULL_LEAD, _, _, _, 0) : set_verdict(RD_DROP_EARLY);
-            (0, 0, _, RD_FULL_LEAD, 0, _, _, _) : set_verdict(RD_MARK);
-            (0, 0, _, RD_FULL_LEAD, _, _, _, _) : set_verdict(RD_DROP_EARLY);
-            (0, 0, _, RD_PAST_3T,   _, _, _, 2) : set_verdict(RD_MARK);
-            (0, 0, _, _,            _, 1, _, 0) : set_verdict(RD_DROP_EARLY);
-            (0, 0, _, _,            _, 1, _, _) : set_verdict(RD_MARK);
-            (0, 1, 0, RD_FULL_LEAD, _, _, _, _) : set_verdict(RD_DROP_EARLY);
-            (0, 1, 0, _,            _, 1, _, 0) : set_verdict(RD_DROP_EARLY);
-            (0, 1, 0, _,            _, 1, _, _) : set_verdict(RD_MARK);
-            (0, _, _, _,            _, _, 0, _) : set_verdict(RD_FORWARD);
-            (0, _, _, _,            _, _, _, 1) : set_verdict(RD_MARK);
-            (0, _, _, _,            _, _, _, _) : set_verdict(RD_FORWARD);
+            (0, 0, _, RD_FULL_LEAD, _, _, _, 0, _) : set_verdict(RD_DROP_EARLY);
+            (0, 0, _, RD_FULL_LEAD, 0, _, _, _, _) : set_verdict(RD_MARK);
+            (0, 0, _, RD_FULL_LEAD, _, _, _, _, _) : set_verdict(RD_DROP_EARLY);
+            (0, 0, _, RD_PAST_3T,   _, _, _, 2, _) : set_verdict(RD_MARK);
+            (0, 0, _, _,            _, 1, _, 0, _) : set_verdict(RD_DROP_EARLY);
+            (0, 0, _, _,            _, 1, _, _, _) : set_verdict(RD_MARK);
+            (0, 1, 0, RD_FULL_LEAD, _, _, _, _, _) : set_verdict(RD_DROP_EARLY);
+            (0, 1, 0, _,            _, 1, _, 0, _) : set_verdict(RD_DROP_EARLY);
+            (0, 1, 0, _,            _, 1, _, _, _) : set_verdict(RD_MARK);
+            (0, _, _, _,            _, _, 0, _, _) : set_verdict(RD_FORWARD);
+            (0, _, _, _,            _, _, _, 1, 1) : set_verdict(RD_MARK);
+            (0, _, _, _,            _, _, _, _, _) : set_verdict(RD_FORWARD);
         }
         const default_action = set_verdict(RD_DROP_LATE);
     }

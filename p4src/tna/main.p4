@@ -1,13 +1,13 @@
 // ratedelay for Tofino 1 and 2.
 #include <rd_target.p4>
-#include "../fifo/ingress.p4"
+#include "../net/arrive.p4"
 #include "../net/depart.p4"
 #include "../net/forward.p4"
 #include "../net/parser.p4"
-#include "../rd/ingress.p4"
 #include "unparsed.p4"
 
 const DigestType_t LEARN = 1;
+const DigestType_t SAMPLED = 2;
 
 struct headers_t {
     rd_bridge_h bridge;
@@ -16,7 +16,8 @@ struct headers_t {
 
 struct metadata_t {
     rd_arrival_t arrival;
-    rd_port_t    ingress_port;  // for the digest
+    rd_port_t    ingress_port;  // for the digests
+    bit<8>       form;
     rd_port_t    port;
 }
 
@@ -33,7 +34,7 @@ parser SwitchIngressParser(
     state start {
         packet.extract(intrinsic);
         packet.advance(PORT_METADATA_SIZE);
-        meta = { { { 0, 0, 0, 0 }, 0, 0, 0, 0 }, 0, NO_PORT };
+        meta = { { { 0, 0, 0, 0 }, 0, 0, 0, 0 }, 0, 0, NO_PORT };
         frame_parser.apply(packet, hdr.frame, meta.arrival);
         transition accept;
     }
@@ -48,9 +49,7 @@ control SwitchIngress(
     inout ingress_intrinsic_metadata_for_tm_t for_tm)
 {
     Forward() forward;
-    FindDscp() find_dscp;
-    RdIngress() rd;
-    FifoIngress() fifo;
+    Arrive() arrive;
 
     apply {
         bool learn = false;
@@ -65,11 +64,14 @@ control SwitchIngress(
         }
 
         DropUnparsed.apply(from_parser.parser_err, hdr.frame, for_deparser.drop_ctl);
-        find_dscp.apply(hdr.frame, meta.arrival.dscp, meta.arrival.ecn);
-        rd.apply(meta.arrival, from_parser.global_tstamp, meta.port, hdr.bridge, for_tm.qid,
-                 for_deparser.drop_ctl);
-        fifo.apply(hdr.frame, meta.arrival, intrinsic.ingress_port, meta.port, hdr.bridge,
-                   for_deparser.drop_ctl);
+        bit<1> sampled = 0;
+        arrive.apply(hdr.frame, meta.arrival, intrinsic.ingress_port, meta.port,
+                     from_parser.global_tstamp, hdr.bridge, for_tm.qid, for_deparser.drop_ctl,
+                     meta.form, sampled);
+        // A packet has one digest at most.
+        if (sampled == 1 && !learn) {
+            for_deparser.digest_type = SAMPLED;
+        }
     }
 }
 
@@ -80,11 +82,19 @@ control SwitchIngressDeparser(
     in ingress_intrinsic_metadata_for_deparser_t for_deparser)
 {
     Digest<learn_t>() learn;
+#if !RD_WITHOUT_SAMPLING
+    Digest<sample_t>() sample;
+#endif
 
     apply {
         if (for_deparser.digest_type == LEARN) {
             learn.pack({ hdr.frame.ethernet.source, meta.ingress_port });
         }
+#if !RD_WITHOUT_SAMPLING
+        if (for_deparser.digest_type == SAMPLED) {
+            sample.pack(SAMPLE(meta.arrival.key, meta.form, meta.port, hdr.bridge));
+        }
+#endif
         packet.emit(hdr);
     }
 }

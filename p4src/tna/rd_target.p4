@@ -17,6 +17,8 @@
 #ifndef RD_SLOTS
 #define RD_SLOTS 8192
 #endif
+// Table entries for the operator's rules.
+#define RD_RULES 1024
 // The logarithm of the number of cells that judge flows in each pipe's ingress.
 #ifndef RD_FLOW_BITS
 #define RD_FLOW_BITS 16

@@ -5,11 +5,10 @@
 // Which way a frame goes depends only on the port numbers that the controller writes.
 #include "../fifo/all.p4"
 #include <rd_target.p4>
-#include "../fifo/ingress.p4"
+#include "../net/arrive.p4"
 #include "../net/depart.p4"
 #include "../net/forward.p4"
 #include "../net/parser.p4"
-#include "../rd/ingress.p4"
 #include "loop.p4"
 
 struct headers_t {
@@ -48,9 +47,7 @@ parser SwitchParser(
 
 control SwitchIngress(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t standard) {
     Forward() forward;
-    FindDscp() find_dscp;
-    RdIngress() rd;
-    FifoIngress() fifo;
+    Arrive() arrive;
 
     apply {
         if (hdr.loop.isValid()) {
@@ -70,10 +67,15 @@ control SwitchIngress(inout headers_t hdr, inout metadata_t meta, inout standard
         rd_queue_id_t queue_id;
         meta.arrival.length = standard.packet_length;
         meta.arrival.header_bytes = RD_FRAME_LENGTH;
-        find_dscp.apply(hdr.frame, meta.arrival.dscp, meta.arrival.ecn);
         rd_clock_t now = standard.ingress_global_timestamp << RD_FRACTION_BITS;
-        rd.apply(meta.arrival, now, port, hdr.bridge, queue_id, drop);
-        fifo.apply(hdr.frame, meta.arrival, standard.ingress_port, port, hdr.bridge, drop);
+        bit<8> form = 0;
+        bit<1> sampled = 0;
+        arrive.apply(hdr.frame, meta.arrival, standard.ingress_port, port, now, hdr.bridge, queue_id,
+                     drop, form, sampled);
+        // A packet has one digest at most.
+        if (sampled == 1 && !learn) {
+            digest<sample_t>(1, SAMPLE(meta.arrival.key, form, port, hdr.bridge));
+        }
 
         standard.egress_spec = port;
         standard.mcast_grp = flood_group;

@@ -13,6 +13,8 @@
 #ifndef RD_SLOTS
 #define RD_SLOTS 4096
 #endif
+// Table entries for the operator's rules.
+#define RD_RULES 4096
 // The logarithm of the number of cells that judge flows in ingress.
 #ifndef RD_FLOW_BITS
 #define RD_FLOW_BITS 17

@@ -17,7 +17,7 @@ def length_log(length, header_bytes):
 
     entries = costs.length_entries(OVERHEAD_BYTES)
     best = max((key for key in entries if matches(dict(key.match))), key=lambda key: key.priority)
-    return entries[best].param("log")
+    return entries[best].param("log_0")
 
 
 def reckoned_bps(length, header_bytes, rate_log):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import lru_cache, partial
 
-from rdctl.model import CLASSES, Link, PerClass
+from rdctl.model import CLASSES, Link, PerClass, ShareBy
 from rdctl.pipeline import costs
 from rdctl.pipeline.constants import UNLIMITED
 from rdctl.pipeline.entries import Action, Entries, Key, action, key, saturated
@@ -11,6 +11,8 @@ from rdctl.policies.base import Decision, Depths, FastQueue, Shares
 from rdctl.policies.extension import Site
 from rdctl.targets.base import Traits
 
+# CS6 and CS7 (RFC 4594). The parser gives link control the first.
+CONTROL_DSCPS = (48, 56)
 # Spreads the links' numbers over 16 bits, so that a host has other cells on each link.
 SALT_STEP = 40503
 # About 4 s. The switch compares times by a signed difference of 32 bits.
@@ -18,7 +20,8 @@ MAX_DEPTH_UNITS = 1 << 30
 
 
 def class_entries(dscps: Iterable[int], traits: Traits) -> Entries:
-    classes = {key("rd_classes", dscp=dscp): action("rd_class_d") for dscp in dscps}
+    classes = {key("rd_classes", dscp=dscp): action("rd_class_control") for dscp in CONTROL_DSCPS}
+    classes |= {key("rd_classes", dscp=dscp): action("rd_class_d") for dscp in dscps}
     queues = {
         key("rd_queue_ids", fast=fast): action(
             "rd_use_queue", queue=queue, fallback=traits.r_queue_id
@@ -63,12 +66,23 @@ def share_key(site: Site) -> Key:
     return key("rd_shares", port=site.entry_port)
 
 
+def sharer_key(site: Site) -> Key:
+    return key("rd_sharers", port=site.entry_port)
+
+
+@lru_cache(maxsize=1024)
+def _sharer_entries(site: Site, share_by: ShareBy) -> Entries:
+    salt = site.placement.number * SALT_STEP & 0xFFFF
+    return {sharer_key(site): action(f"rd_by_{share_by}", salt=salt)}
+
+
 def share_entries(link: Link, site: Site, decision: Decision, dither: float) -> Entries:
     """All that follows the load is one entry, so a link's settings always agree."""
     if decision.one_queue:
         return {share_key(site): action("rd_one_queue")}
     if decision.shares:
-        return {share_key(site): _terms(link, site, decision.shares, dither)}
+        sharer = _sharer_entries(site, link.share_by if decision.shares.fast_queue else "flow")
+        return {**sharer, share_key(site): _terms(link, site, decision.shares, dither)}
     return {}
 
 
@@ -78,11 +92,10 @@ def _terms(link: Link, site: Site, shares: Shares, dither: float) -> Action:
     unit_s = tick_s / costs.UNITS_PER_TICK
     log = partial(costs.rate_log, tick_s=tick_s, overhead_bytes=site.traits.cost_overhead_bytes)
     return action(
-        f"rd_share_by_{link.share_by if shares.fast_queue else 'flow'}",
+        "rd_share_0",
         judges=int(shares.fast_queue is not None),
         promotes=int(fast.promotes),
         reserves=int(fast.reserves),
-        salt=site.placement.number * SALT_STEP & 0xFFFF,
         r_heavy_rate=log(shares.heavy_bps.R),
         d_heavy_rate=log(shares.heavy_bps.D),
         r_tcp_rate=log(shares.tcp_heavy_bps.R),

@@ -77,7 +77,7 @@ class ManagedLink:
             return False
         for group, keys in (
             ("queues", queues),
-            ("shares", [entries.share_key(self.site)]),
+            ("shares", [entries.share_key(self.site), entries.sharer_key(self.site)]),
             ("own", own),
         ):
             self._want(group, {key: installed[key] for key in keys if key in installed})

@@ -46,7 +46,10 @@ def length_entries(overhead_bytes: int) -> Entries:
                 priority=2 if width == 1 else 1,
             )
             size = max(start + width - 1 + header, LEAST_FRAME_BYTES)
-            entries[match] = action("rd_set_length", log=_length_log(size, overhead_bytes))
+            entries[match] = action(
+                "rd_set_length",
+                **{f"log_{n}": _length_log(size, overhead_bytes) for n in range(P4["RD_FRAMINGS"])},
+            )
     return entries
 
 

@@ -13,6 +13,7 @@ RD_TABLES = (
     "rd_classes",
     "rd_queue_ids",
     "rd_lengths",
+    "rd_sharers",
     "rd_shares",
     "rd_queues",
     "rd_wait_buckets",

@@ -45,10 +45,9 @@ def judge(port, share_by="flow", **rates_bps):
         for name in ("r_heavy", "d_heavy", "r_tcp", "d_tcp", "r", "d", "fast")
     }
     depths = {f"{name}_depth": 1 << 24 for name in Depths._fields}
-    terms = action(
-        f"rd_share_by_{share_by}", judges=1, promotes=1, reserves=1, salt=port, **rates, **depths
-    )
-    return {**costs.length_entries(0), key("rd_shares", port=port): terms}
+    terms = action("rd_share_0", judges=1, promotes=1, reserves=1, **rates, **depths)
+    sharer = {key("rd_sharers", port=port): action(f"rd_by_{share_by}", salt=port)}
+    return {**costs.length_entries(0), **sharer, key("rd_shares", port=port): terms}
 
 
 class RawSwitch:

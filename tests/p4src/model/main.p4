@@ -1,10 +1,9 @@
 // The controls of p4src/tna/main.p4, for the embedded switch.
 #include "stimulus.p4"
-#include <fifo/ingress.p4>
+#include <net/arrive.p4>
 #include <net/depart.p4>
 #include <net/forward.p4>
 #include <net/parser.p4>
-#include <rd/ingress.p4>
 
 struct headers_t {
     stimulus_h  stimulus;
@@ -28,8 +27,7 @@ parser ReferenceParser(
 control ReferenceIngress(
     inout headers_t hdr, inout rd_arrival_t arrival, inout standard_metadata_t standard)
 {
-    RdIngress() rd;
-    FifoIngress() fifo;
+    Arrive() arrive;
 
     apply {
         rd_port_t port = NO_PORT;
@@ -40,9 +38,10 @@ control ReferenceIngress(
         if (learn) {
             digest<learn_t>(1, { hdr.frame.ethernet.source, standard.ingress_port });
         }
-        FindDscp.apply(hdr.frame, arrival.dscp, arrival.ecn);
-        rd.apply(arrival, hdr.stimulus.arrived, port, hdr.bridge, queue, drop);
-        fifo.apply(hdr.frame, arrival, standard.ingress_port, port, hdr.bridge, drop);
+        bit<8> form = 0;
+        bit<1> sampled = 0;
+        arrive.apply(hdr.frame, arrival, standard.ingress_port, port, hdr.stimulus.arrived,
+                     hdr.bridge, queue, drop, form, sampled);
         hdr.stimulus.queue = (bit<8>)queue;
         standard.egress_spec = port;
         if (drop == 1) {
