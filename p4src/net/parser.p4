@@ -44,6 +44,14 @@ const bit<6> DSCP_CS6 = 48;
         }                                      \
     }
 
+#define EXTRACT_IPV6                                  \
+    packet.extract(frame.ipv6);                       \
+    arrival.key.source = frame.ipv6.source;           \
+    arrival.key.destination = frame.ipv6.destination; \
+    arrival.key.protocol = frame.ipv6.next_header;    \
+    arrival.length[15:0] = frame.ipv6.payload_length; \
+    arrival.header_bytes = RD_IPV6_PAYLOAD_LENGTH;
+
 parser FrameParser(packet_in packet, out frame_t frame, inout rd_arrival_t arrival) {
     state start {
         packet.extract(frame.ethernet);
@@ -132,26 +140,28 @@ parser FrameParser(packet_in packet, out frame_t frame, inout rd_arrival_t arriv
         }
     }
 
+    // Tofino cannot reach back over the addresses for the label, so this looks ahead to choose.
     state ipv6_start {
         packet.extract(frame.ipv6_start);
-        transition ipv6;
-    }
-
-    state ipv6 {
-        packet.extract(frame.ipv6);
-        arrival.key.source = frame.ipv6.source;
-        arrival.key.destination = frame.ipv6.destination;
-        arrival.key.protocol = frame.ipv6.next_header;
-        arrival.length[15:0] = frame.ipv6.payload_length;
-        arrival.header_bytes = RD_IPV6_PAYLOAD_LENGTH;
-        transition select(frame.ipv6.next_header) {
-            RD_PROTOCOL_TCP : tcp;
-            PROTOCOL_UDP    : udp;
-            default         : labelled;
+        transition select(packet.lookahead<bit<40>>()[7:0]) {
+            RD_PROTOCOL_TCP : ipv6_tcp;
+            PROTOCOL_UDP    : ipv6_udp;
+            default         : ipv6_labelled;
         }
     }
 
-    state labelled {
+    state ipv6_tcp {
+        EXTRACT_IPV6
+        transition tcp;
+    }
+
+    state ipv6_udp {
+        EXTRACT_IPV6
+        transition udp;
+    }
+
+    state ipv6_labelled {
+        EXTRACT_IPV6
         arrival.key.ports[19:16] = frame.ipv6_start.label;
         arrival.key.ports[15:0] = frame.ipv6.label;
         transition accept;
