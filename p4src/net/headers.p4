@@ -67,19 +67,11 @@ header ports_h {
     bit<32> both;
 }
 
-// GTP-U, after its datagram's ports.
-header gtp_udp_h {
-    bit<16> length;
-    bit<16> checksum;
-}
-
+// What follows the ports of a datagram that carries GTP-U.
 header gtp_h {
-    bit<16> flags_and_type;
-    bit<16> length;
-}
-
-header teid_h {
-    bit<32> value;
+    bit<32> udp;
+    bit<32> start;
+    bit<32> teid;
 }
 
 struct frame_t {
@@ -96,9 +88,7 @@ struct frame_t {
     ipv6_start_h ipv6_start;
     ipv6_h       ipv6;
     ports_h      ports;
-    gtp_udp_h    gtp_udp;
     gtp_h        gtp;
-    teid_h       teid;
     fifo_headers_t after_ports;
 }
 

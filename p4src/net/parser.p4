@@ -174,51 +174,40 @@ parser FrameParser(packet_in packet, out frame_t frame, inout rd_arrival_t arriv
         transition accept;
     }
 
+    // Tofino 1 can write a field of the key only once, so these look ahead to choose.
     state udp {
-        packet.extract(frame.ports);
-        transition select(frame.ports.both[15:0]) {
-            PORT_GTP_U : gtp_udp;
+        transition select(packet.lookahead<bit<32>>()[15:0]) {
+            PORT_GTP_U : gtp_length;
             default    : datagram;
         }
     }
 
-    state datagram {
-        arrival.key.ports = frame.ports.both;
-        FifoUdpParser.apply(packet, frame.after_ports);
-        transition accept;
+    // A short datagram's padding is not its payload.
+    state gtp_length {
+        transition select(packet.lookahead<bit<48>>()[15:0]) {
+            0 &&& 0xfff0 : datagram;
+            default      : gtp_type;
+        }
     }
 
-    // A short datagram's padding is not its payload.
-    state gtp_udp {
-        packet.extract(frame.gtp_udp);
-        transition select(frame.gtp_udp.length) {
-            0 &&& 0xfff0 : too_short_for_gtp;
-            default      : gtp;
+    state gtp_type {
+        transition select(packet.lookahead<bit<80>>()[15:0]) {
+            0x30ff &&& 0xf0ff : gtp;  // version 1, with a user's packet
+            default           : datagram;
         }
     }
 
     state gtp {
+        packet.extract(frame.ports);
         packet.extract(frame.gtp);
-        transition select(frame.gtp.flags_and_type) {
-            0x30ff &&& 0xf0ff : teid;  // version 1, with a user's packet
-            default           : not_gtp;
-        }
-    }
-
-    state teid {
-        packet.extract(frame.teid);
-        arrival.key.ports = frame.teid.value;
+        arrival.key.ports = frame.gtp.teid;
         transition accept;
     }
 
-    // Tofino needs a state for each distance back to the ports.
-    state too_short_for_gtp {
+    state datagram {
+        packet.extract(frame.ports);
         arrival.key.ports = frame.ports.both;
-        transition accept;
-    }
-
-    state not_gtp {
-        arrival.key.ports = frame.ports.both;
+        FifoUdpParser.apply(packet, frame.after_ports);
         transition accept;
     }
 }

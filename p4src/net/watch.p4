@@ -95,7 +95,7 @@ control Sample(
         key = {
             frame.ipv4.isValid() : exact;
             frame.ipv6.isValid() : exact;
-            frame.teid.isValid() : exact;
+            frame.gtp.isValid()  : exact;
         }
         actions = { set_form; }
         const entries = {
