@@ -14,6 +14,8 @@ control Classify(
 {
     RdClassify() by_dscp;
 
+    bit<1> discovery = 0;
+
     // Tofino's parser cannot do this, because the two headers hold the DSCP at different offsets.
     @hidden
     action read_ipv4() {
@@ -32,6 +34,7 @@ control Classify(
     @hidden
     action read_discovery() {
         dscp = frame.ipv6_start.dscp;
+        discovery = 1;
         arrival.dscp = DSCP_CS6;
         arrival.ecn = frame.ipv6_start.ecn;
     }
@@ -85,7 +88,10 @@ control Classify(
 
     @name(".rd_rules")
     table rules {
-        key = { FRAME_MATCH(frame, arrival.key, ingress_port, dscp, arrival.ecn) }
+        key = {
+            FRAME_MATCH(frame, arrival.key, ingress_port, dscp, arrival.ecn)
+            discovery : ternary @name("discovery");
+        }
         actions = { follow; remark; @defaultonly NoAction; }
         const default_action = NoAction();
         size = RD_RULES;

@@ -99,8 +99,8 @@ struct frame_t {
     frame.outer_vlan.tag       : ternary @name("vlan");         \
     frame.inner_vlan.isValid() : ternary @name("twice_tagged"); \
     frame.inner_vlan.tag       : ternary @name("inner_vlan");   \
-    frame.ipv4.isValid()       : ternary @name("ipv4");         \
-    frame.ipv6.isValid()       : ternary @name("ipv6");         \
+    frame.ipv4_start.isValid() : ternary @name("ipv4");         \
+    frame.ipv6_start.isValid() : ternary @name("ipv6");         \
     dscp                       : ternary @name("dscp");         \
     ecn                        : ternary @name("ecn");          \
     flow.source                : ternary @name("source");       \

@@ -33,11 +33,11 @@ control Remark(inout frame_t frame, in bit<6> dscp) {
     @hidden
     table carries {
         key = {
-            frame.ipv4.isValid() : ternary;
-            frame.ipv6.isValid() : ternary;
-            step                 : ternary;
-            frame.ipv4.checksum  : ternary;
-            sum                  : ternary;
+            frame.ipv4.isValid()       : ternary;
+            frame.ipv6_start.isValid() : ternary;
+            step                       : ternary;
+            frame.ipv4.checksum        : ternary;
+            sum                        : ternary;
         }
         actions = { write_ipv4; write_ipv6; NoAction; }
         const entries = {
@@ -52,7 +52,7 @@ control Remark(inout frame_t frame, in bit<6> dscp) {
     }
 
     apply {
-        if (RD_WORTH_RUNNING(frame.ipv6.isValid() || dscp != frame.ipv4_start.dscp)) {
+        if (RD_WORTH_RUNNING(frame.ipv6_start.isValid() || dscp != frame.ipv4_start.dscp)) {
             read_old();
             read_new();
             find_step();
