@@ -12,7 +12,6 @@ const bit<16> TYPE_VLAN = 0x8100;
 const bit<16> TYPE_QINQ = 0x88a8;
 const bit<16> TYPE_OLD_QINQ = 0x9100;
 const bit<8> PROTOCOL_UDP = 17;
-const bit<8> PROTOCOL_ROUTING = 43;
 const bit<8> PROTOCOL_ESP = 50;
 const bit<8> PROTOCOL_ICMPV6 = 58;
 const bit<16> PORT_GTP_U = 2152;
@@ -111,13 +110,12 @@ parser FrameParser(packet_in packet, out frame_t frame, inout rd_arrival_t arriv
     state under_labels {
         bit<56> first = packet.lookahead<bit<56>>();
         transition select(first[55:48], first[7:0]) {
-            (0x45, _)                         : ipv4_start;
-            (0x60 &&& 0xf0, RD_PROTOCOL_TCP)  : ipv6_start;
-            (0x60 &&& 0xf0, PROTOCOL_UDP)     : ipv6_start;
-            (0x60 &&& 0xf0, PROTOCOL_ROUTING) : ipv6_start;
-            (0x60 &&& 0xf0, PROTOCOL_ESP)     : ipv6_start;
-            (0x60 &&& 0xf0, PROTOCOL_ICMPV6)  : ipv6_start;
-            default                           : accept;
+            (0x45, _)                        : ipv4_start;
+            (0x60 &&& 0xf0, 1 &&& 1)         : ipv6_start;  // UDP, and every other odd protocol
+            (0x60 &&& 0xf0, RD_PROTOCOL_TCP) : ipv6_start;
+            (0x60 &&& 0xf0, PROTOCOL_ESP)    : ipv6_start;
+            (0x60 &&& 0xf0, PROTOCOL_ICMPV6) : ipv6_start;
+            default                          : accept;
         }
     }
 
@@ -160,9 +158,9 @@ parser FrameParser(packet_in packet, out frame_t frame, inout rd_arrival_t arriv
         transition udp;
     }
 
+    // Tofino's parser copies whole bytes, so the key lacks the label's top four bits.
     state ipv6_labelled {
         EXTRACT_IPV6
-        arrival.key.ports[19:16] = frame.ipv6_start.label;
         arrival.key.ports[15:0] = frame.ipv6.label;
         transition accept;
     }
