@@ -30,7 +30,7 @@ control Arrive(
     apply {
         bit<6> dscp;
         rd_choice_t choice = { RD_CLASS_R, 0, 0 };
-        rd_outcome_t outcome;
+        rd_outcome_t outcome = { 0, 0, 0 };
         classify.apply(frame, ingress_port, arrival, dscp, choice);
         rd.apply(arrival, choice, now, port, bridge, queue_id, drop, outcome);
         fifo.apply(frame, arrival, ingress_port, port, dscp, bridge, drop, outcome.excess);

@@ -21,7 +21,7 @@ control RdAdmit(
     inout rd_bridge_h bridge,
     out rd_queue_id_t queue_id,
     inout rd_drop_t drop,
-    out rd_outcome_t outcome)
+    inout rd_outcome_t outcome)
 {
     RdFastCost() costs;
     @name(".rd_hosts_seen") RD_CELLS(rd_stamp_t, RD_HOSTS) last_seen;
@@ -41,8 +41,6 @@ control RdAdmit(
     rd_queue_id_t r_queue_id;
     bit<1> by_host = 0;
     bit<1> stale = 0;
-    bit<1> excess = 0;
-    bit<1> refused = 0;
     bit<1> exempt = 0;
 
     RD_UPDATE(find_gap, last_arrivals, rd_units_t, (rd_cell_t)port, rd_units_t, gap,
@@ -65,7 +63,7 @@ control RdAdmit(
     @hidden
     action discard() {
         r_queue();
-        excess = 1;
+        outcome.excess = 1;
     }
 
     @hidden
@@ -147,17 +145,17 @@ control RdAdmit(
         const default_action = heavy();
     }
 
-    RD_UPDATE(restart, backlogs, rd_units_t, (rd_cell_t)port, bit<1>, refused,
+    RD_UPDATE(restart, backlogs, rd_units_t, (rd_cell_t)port, bit<1>, outcome.refused,
         cell = latest;)
 
-    RD_UPDATE(join, backlogs, rd_units_t, (rd_cell_t)port, bit<1>, refused,
+    RD_UPDATE(join, backlogs, rd_units_t, (rd_cell_t)port, bit<1>, outcome.refused,
         if (RD_AFTER(cell, latest) < 0) {
             cell = latest;
         } else {
             cell = cell + cost;
         })
 
-    RD_UPDATE(join_if_short, backlogs, rd_units_t, (rd_cell_t)port, bit<1>, refused,
+    RD_UPDATE(join_if_short, backlogs, rd_units_t, (rd_cell_t)port, bit<1>, outcome.refused,
         if (RD_AFTER(cell, latest) > 0) {
             result = 1;
         } else {
@@ -237,17 +235,18 @@ control RdAdmit(
                 terms.depths = { cost, cost, cost, cost, cost };
             }
         }
+        outcome.heavy = judgement.heavy;
         switch (exemptions.apply().action_run) {
             rank: { precedences.apply(); }
         }
         steps.apply();
         queue_ids.apply();
-        outcome = { judgement.heavy, excess, refused };
 
-        if (excess == 1 || refused == 1 && bridge.class == RD_CLASS_D) {
-            refusals.apply((rd_index_t)(port ++ bridge.class ++ refused ++ judgement.heavy));
+        if (outcome.excess == 1 || outcome.refused == 1 && bridge.class == RD_CLASS_D) {
+            refusals.apply((rd_index_t)(port ++ bridge.class ++ outcome.refused ++ judgement.heavy));
             drop = 1;
-        } else if (refused == 1 || terms.judges == 1 && judgement.heavy == 0 && bridge.fast == 0) {
+        } else if (outcome.refused == 1 ||
+                   terms.judges == 1 && judgement.heavy == 0 && bridge.fast == 0) {
             bridge.grade = RD_YIELDED;
             bridge.fast = 0;
             queue_id = r_queue_id;

@@ -1,4 +1,5 @@
 // Judges a classified packet's flow, chooses its queue or drops it, and fills the bridge header.
+// `outcome` must be zero beforehand.
 #pragma once
 #include <rd_target.p4>
 #include "admit.p4"
@@ -15,7 +16,7 @@ control RdEnqueue(
     inout rd_bridge_h bridge,
     out rd_queue_id_t queue_id,
     inout rd_drop_t drop,
-    out rd_outcome_t outcome)
+    inout rd_outcome_t outcome)
 {
     RdHash() flow_hash;
     RdRehash() rehash;
@@ -77,8 +78,8 @@ control RdEnqueue(
         bit<1> one_queue = 0;
         shares.apply(packet, crc, port, terms, one_queue);
         // Only one table in a stage may write the bridge header's flags.
-        if (terms.judges == 1) {
-            bridge.class = choice.claims_d;
+        if (terms.judges == 1 && choice.claims_d == 1) {
+            bridge.class = RD_CLASS_D;
         } else {
             bridge.one_queue = one_queue;
         }

@@ -18,7 +18,7 @@ control RdIngress(
 
     apply {
         rd_choice_t choice;
-        rd_outcome_t outcome;
+        rd_outcome_t outcome = { 0, 0, 0 };
         classify.apply(packet, choice);
         enqueue.apply(packet, choice, now, port, bridge, queue_id, drop, outcome);
     }
