@@ -23,14 +23,24 @@ control Arrive(
     RdEnqueue() rd;
     FifoIngress() fifo;
 #if !RD_WITHOUT_SAMPLING
+    Watch() watch;
     Sample() sample;
-    @name(".rd_watched_in") CountWatched() watched;
+    @name(".rd_watched_in") FindWatched() find;
+    @name(".rd_watched_in.fates") RdCounter(WATCHED_CELLS) fates;
 #endif
 
     apply {
         bit<6> dscp;
         rd_choice_t choice = { RD_CLASS_R, 0, 0 };
         rd_outcome_t outcome = { 0, 0, 0 };
+#if !RD_WITHOUT_SAMPLING
+        bit<1> watched = 0;
+        watch.apply(port, watched, bridge);
+        // A frame that forwarding dropped is not the link's.
+        if (drop != 0) {
+            watched = 0;
+        }
+#endif
         classify.apply(frame, ingress_port, arrival, dscp, choice);
         rd.apply(arrival, choice, now, port, bridge, queue_id, drop, outcome);
         fifo.apply(frame, arrival, ingress_port, port, dscp, bridge, drop, outcome.excess);
@@ -38,8 +48,12 @@ control Arrive(
         Remark.apply(frame, dscp);
 #endif
 #if !RD_WITHOUT_SAMPLING
-        sample.apply(frame, port, bridge, outcome, form, sampled);
-        watched.apply(port, bridge, outcome.excess ++ outcome.refused);
+        sample.apply(frame, watched, bridge, outcome, form, sampled);
+        rd_index_t slot = 0;
+        find.apply(bridge, slot);
+        if (watched == 1 && bridge.counted == 1) {
+            fates.apply(WATCHED_CELL(slot, outcome.excess ++ outcome.refused));
+        }
 #endif
     }
 }

@@ -19,7 +19,8 @@ control Depart(
     RdEgress() rd;
     RdMarkIpv4() mark_ipv4;
 #if !RD_WITHOUT_SAMPLING
-    @name(".rd_watched_out") CountWatched() watched;
+    @name(".rd_watched_out") FindWatched() find;
+    @name(".rd_watched_out.fates") RdCounter(WATCHED_CELLS) fates;
 #endif
 
     apply {
@@ -30,10 +31,16 @@ control Depart(
             departure.ecn = frame.ipv6_start.ecn;
         }
 
+#if !RD_WITHOUT_SAMPLING
+        rd_index_t slot = 0;
+        find.apply(bridge, slot);
+#endif
         rd_verdict_t verdict;
         rd.apply(departure, now, bridge, frame.after_ports, verdict);
 #if !RD_WITHOUT_SAMPLING
-        watched.apply(port, bridge, verdict);
+        if (bridge.counted == 1) {
+            fates.apply(WATCHED_CELL(slot, verdict));
+        }
 #endif
 
         if (verdict == RD_MARK) {

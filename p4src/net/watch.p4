@@ -1,11 +1,16 @@
 // Shows the controller a link's flows, while it watches that link. Samples tell it their addresses.
-// It then has the flows that it chose counted exactly, on both sides of the queues.
+// It then has the flows that it chose counted exactly, on both sides of the queues. Ingress flags
+// the packets that it counts, so egress counts the same ones however long they wait.
 #pragma once
 #include <rd_target.p4>
 #include "headers.p4"
 
-// The flows that can be counted at once, and the least time between two samples of one kind.
+// Counters for flows. The first two are for all other flows of each class.
 #define RD_WATCHED 512
+// In each span of 2^RD_SAMPLE_SPAN_BITS ticks, a kind of packet has a burst of samples, and one more
+// every RD_SAMPLE_TICKS. Without the burst, a call would hide those that send just after it.
+#define RD_SAMPLE_SPAN_BITS 20
+#define RD_SAMPLE_BURST 256
 #define RD_SAMPLE_TICKS 2048
 
 // What `sample_t.form` says of the key.
@@ -21,39 +26,70 @@ struct sample_t {
     bit<8>    form;
     rd_port_t port;
     bit<RD_FLOW_HASH_BITS> flow;
+    rd_grade_t grade;
     bit<1>    class;
 }
 
-#define SAMPLE(key, form, port, bridge) \
-    { key.source, key.destination, key.ports, key.protocol, form, port, bridge.flow, bridge.class }
+#define SAMPLE(key, form, port, bridge)                                              \
+    { key.source, key.destination, key.ports, key.protocol, form, port, bridge.flow, \
+      bridge.grade, bridge.class }
 
-// Counts the packets of the chosen flows, by flow and fate.
-control CountWatched(in rd_port_t port, in rd_bridge_h bridge, in bit<2> fate) {
-    RdCounter(RD_WATCHED << 2) fates;
-
-    rd_index_t slot = 0;
-    bit<1> chosen = 0;
-
-    action count_as(rd_index_t number) {
-        slot = number;
-        chosen = 1;
+// Says whether a packet is to be sampled, and flags it if it is to be counted.
+control Watch(in rd_port_t port, inout bit<1> watched, inout rd_bridge_h bridge) {
+    @name(".rd_watch")
+    action watch(bit<1> counts) {
+        watched = 1;
+        bridge.setValid();
+        bridge.counted = counts;
     }
 
+    @name(".rd_ignore")
+    action ignore() {
+        bridge.setValid();
+        bridge.counted = 0;
+    }
+
+    @name(".rd_watched_links")
+    table links {
+        key = { port : exact @name("port"); }
+        actions = { watch; @defaultonly ignore; }
+        const default_action = ignore();
+        size = 1;
+    }
+
+    apply {
+        links.apply();
+    }
+}
+
+// A flow's packets are counted by their fate, which has two bits.
+#define WATCHED_CELL(slot, fate) (slot[13:0] ++ fate)
+#define WATCHED_CELLS (RD_WATCHED << 2)
+
+control FindWatched(in rd_bridge_h bridge, inout rd_index_t slot) {
+    action count_as(rd_index_t number) {
+        slot = number;
+    }
+
+    action count_with_others() {
+        slot = (rd_index_t)bridge.class;
+    }
+
+    // Tofino would otherwise put the lookup off until all of RD is placed, which costs a stage.
+    @placement_priority(1)
     table flows {
         key = {
-            port         : exact @name("port");
             bridge.flow  : exact @name("flow");
             bridge.class : exact @name("traffic_class");
         }
-        actions = { count_as; @defaultonly NoAction; }
-        const default_action = NoAction();
+        actions = { count_as; @defaultonly count_with_others; }
+        const default_action = count_with_others();
         size = RD_WATCHED;
     }
 
     apply {
-        flows.apply();
-        if (chosen == 1) {
-            fates.apply(slot[13:0] ++ fate);
+        if (RD_WORTH_RUNNING(bridge.counted == 1)) {
+            flows.apply();
         }
     }
 }
@@ -62,27 +98,19 @@ control CountWatched(in rd_port_t port, in rd_bridge_h bridge, in bit<2> fate) {
 // are the two classes' light flows, heavy flows and excess.
 control Sample(
     in frame_t frame,
-    in rd_port_t port,
+    in bit<1> watched,
     in rd_bridge_h bridge,
     in rd_outcome_t outcome,
     inout bit<8> form,
     inout bit<1> sampled)
 {
-    @name(".rd_sample_times") RD_CELLS(rd_time_t, 8) next_samples;
+    @name(".rd_sample_times") RdRation(8, RD_SAMPLE_BURST, RD_SAMPLE_TICKS) ration;
 
-    bit<1> watched = 0;
+    rd_time_t span = 0;
 
-    @name(".rd_watch")
-    action watch() {
-        watched = 1;
-    }
-
-    @name(".rd_watched_links")
-    table links {
-        key = { port : exact @name("port"); }
-        actions = { watch; @defaultonly NoAction; }
-        const default_action = NoAction();
-        size = 1;
+    @hidden
+    action find_span() {
+        span = bridge.arrived >> RD_SAMPLE_SPAN_BITS;
     }
 
     @hidden
@@ -107,21 +135,14 @@ control Sample(
         const default_action = set_form(0);
     }
 
-    RD_UPDATE(try_sample, next_samples, rd_time_t,
-              (rd_cell_t)(bridge.class ++ outcome.heavy ++ outcome.excess), bit<1>, sampled,
-        if (RD_AFTER(cell, bridge.arrived) < 0 ||
-            RD_AFTER(cell, bridge.arrived) > 2 * RD_SAMPLE_TICKS) {
-            result = 1;
-            cell = bridge.arrived + RD_SAMPLE_TICKS;
-        })
-
     apply {
-        links.apply();
         if (RD_WORTH_RUNNING(watched == 1)) {
             forms.apply();
+            find_span();
         }
         if (watched == 1) {
-            try_sample();
+            ration.apply((rd_cell_t)(bridge.class ++ outcome.heavy ++ outcome.excess), span,
+                         bridge.arrived, sampled);
         }
     }
 }

@@ -2,6 +2,7 @@
 // rate tells its backlog. A packet may join only a backlog as short as its precedence allows.
 #pragma once
 #include <rd_target.p4>
+#include "allowance.p4"
 #include "clock.p4"
 #include "judge.p4"
 
@@ -14,6 +15,7 @@ control RdAdmit(
     in rd_choice_t choice,
     in bit<2> ecn,
     in bit<8> protocol,
+    in bit<16> length,
     inout rd_terms_t terms,
     in rd_judgement_t judgement,
     in rd_units_t now,
@@ -26,7 +28,7 @@ control RdAdmit(
     RdFastCost() costs;
     @name(".rd_hosts_seen") RD_CELLS(rd_stamp_t, RD_HOSTS) last_seen;
     @name(".rd_host_clocks") RdClocks(RD_HOSTS) host_clocks;
-    @name(".rd_control_clocks") RdClocks(512) control_clocks;
+    RdAllowance() allowance;
     @name(".rd_arrivals") RD_CELLS(rd_units_t, 512) last_arrivals;
     // The time at which the fast queue will be empty.
     @name(".rd_backlogs") RD_CELLS(rd_units_t, 512) backlogs;
@@ -36,11 +38,11 @@ control RdAdmit(
     rd_units_t gap = 0;
     rd_units_t growth = 0;  // of the backlog, since the link's last packet
     rd_units_t host_lead = 0;
-    rd_units_t control_lead = 0;
     rd_units_t latest = 0;
     rd_queue_id_t r_queue_id;
     bit<1> by_host = 0;
     bit<1> stale = 0;
+    bit<1> allowed = 0;
     bit<1> exempt = 0;
 
     RD_UPDATE(find_gap, last_arrivals, rd_units_t, (rd_cell_t)port, rd_units_t, gap,
@@ -76,18 +78,17 @@ control RdAdmit(
     @hidden
     action rank() {}
 
-    // Light control traffic joins any backlog. All of a link's is timed as one host, and once that
-    // is busy it ranks as other unmarked traffic does.
+    // Light control traffic joins any backlog. Past its allowance it ranks as unmarked traffic does.
     @hidden
     table exemptions {
         key = {
             terms.judges      : ternary;
             choice.is_control : ternary;
             judgement.heavy   : ternary;
-            control_lead      : ternary;
+            allowed           : ternary;
         }
         actions = { admit_control; rank; }
-        const entries = { (1, 1, 0, RD_CALM) : admit_control(); }
+        const entries = { (1, 1, 0, 1) : admit_control(); }
         const default_action = rank();
     }
 
@@ -222,11 +223,9 @@ control RdAdmit(
             }
             host_clocks.apply(by_host, RD_HOST, now, host_cost, stale, terms.judges,
                               choice.claims_d, host_lead);
-            // Every packet keeps this clock up, so it is stale only if the link has been idle.
-            control_clocks.apply(terms.judges, (rd_cell_t)port, now, host_cost, gap[31:31],
-                                 choice.is_control, choice.is_control, control_lead);
+            allowance.apply(terms.judges, port, now, gap[31:31], choice.is_control, length,
+                            host_cost, judgement.first_lead, allowed);
             RD_FLOOR(host_lead)
-            RD_FLOOR(control_lead)
 
             // The register cannot take a cost, the time and a depth. But a packet that does not
             // make the backlog grow needs no depth, and one that does finds the clock running.

@@ -42,3 +42,15 @@
         age = epoch - slot;        \
     }                              \
     slot = epoch;
+
+// Grants a burst in each span of time, and one more every so many ticks.
+#define RD_RATION(last_span, due, span, now, burst, ticks, granted) \
+    granted = 0;                                                    \
+    if (last_span != span) {                                        \
+        granted = 1;                                                \
+        last_span = span;                                           \
+        due = now - burst * ticks;                                  \
+    } else if (RD_AFTER(due, now) < 0) {                            \
+        granted = 1;                                                \
+        due = due + ticks;                                          \
+    }

@@ -107,7 +107,7 @@ control RdEgress(
             read_stamp();
             locate();
             // On a slow link, a call must not wait for both an R frame and a flood's frame.
-            if (bridge.floods == 1) {
+            if (bridge.grade == RD_YOUNG && bridge.rising == 1) {
                 deadline_ticks = deadline_ticks >> 2;
             }
             rd_time_t wait = departed - bridge.arrived;

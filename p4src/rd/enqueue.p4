@@ -27,7 +27,7 @@ control RdEnqueue(
     RdAdmit() admit;
 
     rd_terms_t terms = { 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, { 0, 0, 0, 0, 0 } };
-    rd_judgement_t judgement = { 0, 0, 0, 0, 0 };
+    rd_judgement_t judgement = { 0, 0, 0, 0, 0, 0 };
     rd_units_t units;
     rd_stamp_t stamp;
     bit<32> crc;
@@ -42,7 +42,6 @@ control RdEnqueue(
         bridge.lead = 0;
         bridge.grade = RD_LIGHT;
         bridge.rising = 0;
-        bridge.floods = 0;
         bridge.unattended = 0;
         bridge.fast = 0;
         bridge.one_queue = 0;
@@ -94,8 +93,8 @@ control RdEnqueue(
             judge.apply(packet, fingerprint, choice.claims_d, terms, units, stamp, judgement);
             report.apply(terms.judges, judgement, bridge);
         }
-        admit.apply(port, choice, packet.ecn, packet.key.protocol, terms, judgement, units, stamp,
-                    bridge, queue_id, drop, outcome);
+        admit.apply(port, choice, packet.ecn, packet.key.protocol, packet.length[15:0], terms,
+                    judgement, units, stamp, bridge, queue_id, drop, outcome);
 
         // A CRC is linear, so consecutive ports never collide, and flows would be overcounted.
         // The carries of an addition break the pattern: one round leaves a bias of 6% at 100,000

@@ -29,11 +29,15 @@ control RdGrade(
 
     @hidden
     table timer {
-        key = { bridge.rising : ternary; }
+        key = {
+            bridge.grade  : ternary;
+            bridge.rising : ternary;
+        }
         actions = { renew; read; @defaultonly NoAction; }
         const entries = {
-            1 : renew();
-            _ : read();
+            (RD_YOUNG, _) : read();
+            (_,        1) : renew();
+            (_,        _) : read();
         }
         const default_action = NoAction();
     }

@@ -16,7 +16,8 @@ struct rd_judgement_t {
     bit<1>     owns;        // no other flow in the cell is faster
     bit<1>     pooled;      // all of the cell's flows are judged as one
     bit<1>     heavy;       // the flows that the cell judges are
-    rd_units_t heavy_lead;  // over the rate that makes a flow heavy
+    rd_units_t first_lead;  // over the rate that makes a flow heavy
+    rd_units_t heavy_lead;  // the same, but never below zero, which takes a stage more
     rd_units_t lead;        // over the flow's limit
 }
 
@@ -117,7 +118,7 @@ control RdJudge(
             judgement.pooled               : ternary;
             claims_d                       : ternary;
             packet.key.protocol            : ternary;
-            RD_STEPS(judgement.heavy_lead) : ternary @name("heavy_lead");
+            RD_STEPS(judgement.first_lead) : ternary @name("first_lead");
             RD_STEPS(judgement.lead)       : ternary @name("lead");
         }
         actions = { rest; release; hold; extend; run_down; }
@@ -171,11 +172,13 @@ control RdJudge(
         }
 
         heavy_clocks.apply(terms.grades, RD_CELL, now, heavy_cost, stale, judgement.owns,
-                           judgement.pooled, judgement.heavy_lead);
+                           judgement.pooled, judgement.first_lead);
         limit_clocks.apply(terms.grades, RD_CELL, now, cost, stale, judgement.owns,
                            judgement.pooled, judgement.lead);
         rules.apply();
-        RD_FLOOR(judgement.heavy_lead)
+        if (judgement.first_lead[31:31] == 0) {
+            judgement.heavy_lead = judgement.first_lead;
+        }
         RD_FLOOR(judgement.lead)
     }
 }

@@ -17,7 +17,7 @@ control RdReport(in bit<1> judges, in rd_judgement_t judgement, inout rd_bridge_
     @hidden
     action flooding() {
         heavy();
-        bridge.floods = 1;
+        bridge.rising = 1;
     }
 
     // Signals go to the fastest D flow of a cell, but not to a flood: one that keeps outrunning R's

@@ -83,11 +83,11 @@ header rd_bridge_h {
     rd_units_t lead;        // over the flow's share; zero unless the flow is held to it
     bit<RD_FLOW_HASH_BITS> flow;  // a hash of the flow's key
     rd_grade_t grade;       // every heavy flow is young here, since egress keeps their ages
-    bit<1>     rising;      // the flow is light, but about to become heavy
+    bit<1>     rising;      // a light flow is about to become heavy, or a heavy one ignores signals
     bit<1>     unattended;  // the controller has stopped
     bit<1>     fast;        // the packet takes the fast queue, which is class D's
     bit<1>     one_queue;   // the link keeps both classes in R's queue
-    bit<1>     floods;      // the flow is in D, and takes no notice of signals
+    bit<1>     counted;     // ingress has counted the packet for a watch, so egress must
     bit<1>     class;
 }
 

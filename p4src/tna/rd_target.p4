@@ -211,3 +211,23 @@ control RdLastChange(in rd_stamp_t value, in rd_stamp_t stamp, out rd_stamp_t si
         since = update.execute(0);
     }
 }
+
+struct rd_ration_t {
+    rd_time_t due;
+    rd_time_t span;
+}
+
+control RdRation(in rd_cell_t index, in rd_time_t span, in rd_time_t now, out bit<1> granted)(
+    bit<32> size, rd_time_t burst, rd_time_t ticks)
+{
+    Register<rd_ration_t, rd_cell_t>(size) cells;
+    RegisterAction<rd_ration_t, rd_cell_t, bit<1>>(cells) update = {
+        void apply(inout rd_ration_t cell, out bit<1> result) {
+            RD_RATION(cell.span, cell.due, span, now, burst, ticks, result)
+        }
+    };
+
+    apply {
+        granted = update.execute(index);
+    }
+}

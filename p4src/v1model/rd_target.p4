@@ -134,3 +134,23 @@ control RdLastChange(in rd_stamp_t value, in rd_stamp_t stamp, out rd_stamp_t si
         update();
     }
 }
+
+control RdRation(in rd_cell_t index, in rd_time_t span, in rd_time_t now, out bit<1> granted)(
+    bit<32> size, rd_time_t burst, rd_time_t ticks)
+{
+    register<bit<64>>(size) cells;
+
+    @hidden
+    action update() {
+        bit<64> cell;
+        cells.read(cell, index);
+        rd_time_t last_span = cell[63:32];
+        rd_time_t due = cell[31:0];
+        RD_RATION(last_span, due, span, now, burst, ticks, granted)
+        cells.write(index, last_span ++ due);
+    }
+
+    apply {
+        update();
+    }
+}
