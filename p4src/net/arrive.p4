@@ -33,16 +33,17 @@ control Arrive(
         bit<6> dscp;
         rd_choice_t choice = { RD_CLASS_R, 0, 0 };
         rd_outcome_t outcome = { 0, 0, 0 };
+        bit<1> counted = 0;
 #if !RD_WITHOUT_SAMPLING
         bit<1> watched = 0;
-        watch.apply(port, watched, bridge);
+        watch.apply(port, watched, counted);
         // A frame that forwarding dropped is not the link's.
         if (drop != 0) {
             watched = 0;
         }
 #endif
         classify.apply(frame, ingress_port, arrival, dscp, choice);
-        rd.apply(arrival, choice, now, port, bridge, queue_id, drop, outcome);
+        rd.apply(arrival, choice, counted, now, port, bridge, queue_id, drop, outcome);
         fifo.apply(frame, arrival, ingress_port, port, dscp, bridge, drop, outcome.excess);
 #if RD_WITH_RIO || !RD_WITHOUT_RULES
         Remark.apply(frame, dscp);

@@ -34,26 +34,19 @@ struct sample_t {
     { key.source, key.destination, key.ports, key.protocol, form, port, bridge.flow, \
       bridge.grade, bridge.class }
 
-// Says whether a packet is to be sampled, and flags it if it is to be counted.
-control Watch(in rd_port_t port, inout bit<1> watched, inout rd_bridge_h bridge) {
+// Says whether a packet is to be sampled, and counted.
+control Watch(in rd_port_t port, inout bit<1> watched, inout bit<1> counted) {
     @name(".rd_watch")
     action watch(bit<1> counts) {
         watched = 1;
-        bridge.setValid();
-        bridge.counted = counts;
-    }
-
-    @name(".rd_ignore")
-    action ignore() {
-        bridge.setValid();
-        bridge.counted = 0;
+        counted = counts;
     }
 
     @name(".rd_watched_links")
     table links {
         key = { port : exact @name("port"); }
-        actions = { watch; @defaultonly ignore; }
-        const default_action = ignore();
+        actions = { watch; @defaultonly NoAction; }
+        const default_action = NoAction();
         size = 1;
     }
 

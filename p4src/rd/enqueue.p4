@@ -11,6 +11,7 @@
 control RdEnqueue(
     in rd_arrival_t packet,
     in rd_choice_t choice,
+    in bit<1> counted,
     in rd_clock_t now,
     in rd_port_t port,
     inout rd_bridge_h bridge,
@@ -36,7 +37,7 @@ control RdEnqueue(
     bit<32> mixed;
 
     @hidden
-    action start_bridge() {
+    action start_bridge(bit<1> flag) {
         bridge.setValid();
         bridge.class = choice.class;
         bridge.lead = 0;
@@ -45,6 +46,16 @@ control RdEnqueue(
         bridge.unattended = 0;
         bridge.fast = 0;
         bridge.one_queue = 0;
+        bridge.counted = flag;
+    }
+
+    // Tofino cannot fill one byte from two fields and a constant.
+    @hidden
+    table start {
+        key = { counted : ternary; }
+        actions = { start_bridge; }
+        const entries = { 1 : start_bridge(1); }
+        const default_action = start_bridge(0);
     }
 
     @hidden action read_ticks() { @in_hash { bridge.arrived = RD_TICKS(now); } }
@@ -68,7 +79,7 @@ control RdEnqueue(
     }
 
     apply {
-        start_bridge();
+        start.apply();
         read_units();
         read_stamp();
         flow_hash.apply(packet.key, crc);

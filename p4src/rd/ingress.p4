@@ -20,6 +20,6 @@ control RdIngress(
         rd_choice_t choice;
         rd_outcome_t outcome = { 0, 0, 0 };
         classify.apply(packet, choice);
-        enqueue.apply(packet, choice, now, port, bridge, queue_id, drop, outcome);
+        enqueue.apply(packet, choice, 0, now, port, bridge, queue_id, drop, outcome);
     }
 }
