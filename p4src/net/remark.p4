@@ -8,13 +8,17 @@
 #define LOW 0 &&& 0x8000
 
 control Remark(inout frame_t frame, in bit<6> dscp) {
-    bit<16> old_word;
-    bit<16> new_word;
+    bit<16> old_word = 0;
+    bit<16> new_word = 0;
     bit<16> step;
     bit<16> sum;
 
-    @hidden action read_old() { @in_hash { old_word = 8w0 ++ frame.ipv4_start.dscp ++ 2w0; } }
-    @hidden action read_new() { @in_hash { new_word = 8w0 ++ dscp ++ 2w0; } }
+    @hidden
+    action read_words() {
+        old_word[7:2] = frame.ipv4_start.dscp;
+        new_word[7:2] = dscp;
+    }
+
     @hidden action find_step() { step = old_word - new_word; }
     @hidden action add_step() { sum = frame.ipv4.checksum + step; }
 
@@ -53,8 +57,7 @@ control Remark(inout frame_t frame, in bit<6> dscp) {
 
     apply {
         if (RD_WORTH_RUNNING(frame.ipv6_start.isValid() || dscp != frame.ipv4_start.dscp)) {
-            read_old();
-            read_new();
+            read_words();
             find_step();
             add_step();
             carries.apply();

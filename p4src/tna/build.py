@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from p4src.compile import COMPILED, P4SRC, source_hash
@@ -44,6 +44,9 @@ OPTIONS = (
 # A policy with tables of its own is built in by the macro RD_WITH_<NAME>.
 OPTIONAL_POLICIES = tuple(name for name, policy in POLICIES.items() if policy.tables)
 
+# Every build has these parts, unless the macro RD_WITHOUT_<NAME> leaves one out.
+PARTS = ("rules", "sampling")
+
 SETTINGS = {
     "links": "RD links in each pipe",
     "slots": "flow-counting slots for each class of each link",
@@ -63,21 +66,32 @@ def find_compiler() -> Path:
     raise UserError("no Tofino compiler (p4c with p4c-barefoot) on PATH or in $SDE_INSTALL/bin")
 
 
-def defines(settings: Mapping[str, int], policies: Iterable[str]) -> list[str]:
+def defines(
+    settings: Mapping[str, int], policies: Iterable[str], without: Iterable[str]
+) -> list[str]:
     sizes = (
         f"-DRD_FLOW_BITS={value.bit_length() - 1}"
         if name == "flows"
         else f"-DRD_{name.upper()}={value}"
         for name, value in settings.items()
     )
-    return [*sizes, *(f"-DRD_WITH_{policy.upper()}" for policy in policies)]
+    return [
+        *sizes,
+        *(f"-DRD_WITH_{policy.upper()}" for policy in policies),
+        *(f"-DRD_WITHOUT_{part.upper()}" for part in without),
+    ]
 
 
 def build(
-    program: Path, chip: str, settings: Mapping[str, int], out: Path, policies: Iterable[str] = ()
+    program: Path,
+    chip: str,
+    settings: Mapping[str, int],
+    out: Path,
+    policies: Iterable[str] = (),
+    without: Iterable[str] = (),
 ) -> None:
     """Fill `out` with the P4Info, the compiler's output and the files that load it."""
-    command = [str(find_compiler()), *CHIPS[chip], *OPTIONS, *defines(settings, policies)]
+    command = [str(find_compiler()), *CHIPS[chip], *OPTIONS, *defines(settings, policies, without)]
     # The driver splits its arguments at spaces, so it is given links in a scratch folder.
     with tempfile.TemporaryDirectory() as scratch:
         work = Path(scratch)
@@ -113,15 +127,17 @@ def power_of_two(text: str) -> int:
     return int(text)
 
 
-def policy_list(text: str) -> list[str]:
-    names = OPTIONAL_POLICIES if text == "all" else text.replace(",", " ").lower().split()
-    for name in names:
-        if name not in OPTIONAL_POLICIES:
-            raise argparse.ArgumentTypeError(
-                f"{name!r} is not one of {', '.join(OPTIONAL_POLICIES)}; "
-                "every build holds the other policies"
-            )
-    return list(names)
+def list_of(choices: tuple[str, ...], hint: str) -> Callable[[str], list[str]]:
+    def parse(text: str) -> list[str]:
+        names = choices if text == "all" else text.replace(",", " ").lower().split()
+        for name in names:
+            if name not in choices:
+                raise argparse.ArgumentTypeError(
+                    f"{name!r} is not one of {', '.join(choices)}; {hint}"
+                )
+        return list(names)
+
+    return parse
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -131,10 +147,17 @@ def parse_arguments() -> argparse.Namespace:
         parser.add_argument(f"--{name}", type=power_of_two, metavar="N", help=meaning)
     parser.add_argument(
         "--policies",
-        type=policy_list,
+        type=list_of(OPTIONAL_POLICIES, "every build holds the other policies"),
         default=[],
         metavar="LIST",
         help=f"policies to add: any of {','.join(OPTIONAL_POLICIES)}, or all",
+    )
+    parser.add_argument(
+        "--without",
+        type=list_of(PARTS, "the other parts take no stage of their own"),
+        default=[],
+        metavar="LIST",
+        help=f"parts to leave out: any of {','.join(PARTS)}, or all",
     )
     parser.add_argument("--program", type=Path, default=MAIN, help="a program of your own")
     parser.add_argument("--out", type=Path, default=Path("build"), help="default: build")
@@ -148,11 +171,12 @@ def main() -> None:
         raise UserError(f"{arguments.program}: no such file")
     for chip in [arguments.chip] if arguments.chip else CHIPS:
         out = arguments.out / chip
-        build(arguments.program, chip, settings, out, arguments.policies)
+        build(arguments.program, chip, settings, out, arguments.policies, arguments.without)
         for folder in pipeline_folders(out / OUTPUT):
             print(f"{out}, pipeline {folder.name}: {read_usage(folder)}", flush=True)
 
-    if arguments.program == MAIN and not (settings or arguments.policies or arguments.chip):
+    chosen = settings or arguments.policies or arguments.without or arguments.chip
+    if arguments.program == MAIN and not chosen:
         for chip in CHIPS:
             shutil.copyfile(arguments.out / chip / P4INFO, COMPILED / f"{chip}.p4info.txtpb")
         (COMPILED / "tna.sha256").write_text(source_hash("tna") + "\n")
