@@ -1,4 +1,4 @@
-"""What the four commands share of click: their top group, its settings, and completion."""
+"""What the four commands share of click: their top group, its settings, help and completion."""
 
 import signal
 import sys
@@ -8,7 +8,11 @@ import click
 
 
 class Group(click.Group):
-    """Ends quietly with status 130 on Ctrl-C, where click prints "Aborted!" and exits with 1."""
+    """Has --version, and ends quietly with status 130 on Ctrl-C, where click prints "Aborted!"."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        click.version_option(package_name="ratedelay", message="%(prog)s %(version)s")(self)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -24,11 +28,16 @@ CONTEXT_SETTINGS = {
 }
 
 
+def examples(*lines: str) -> str:
+    """The end of a command's help."""
+    return "\b\nExamples:\n" + "\n".join(f"  {line}" for line in lines)
+
+
 def completion(program: str) -> click.Command:
     """The subcommand `completion` of a program."""
-    examples = f'  eval "$({program} completion bash)"\n  {program} completion fish | source'
+    uses = f'eval "$({program} completion bash)"', f"{program} completion fish | source"
 
-    @click.command("completion", epilog=f"\b\nExamples:\n{examples}")
+    @click.command("completion", epilog=examples(*uses))
     @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
     @click.pass_context
     def command(context: click.Context, shell: str) -> None:

@@ -12,6 +12,7 @@ from rdcommon.errors import UserError
 
 PACKAGES = {"ip": "iproute2", "tc": "iproute2", "ethtool": "ethtool"}
 TIMEOUT_S = 30
+_DENIED = re.compile("not permitted|Permission denied")
 
 
 def in_namespace(netns: str, words: Iterable[str]) -> list[str]:
@@ -38,7 +39,11 @@ def run(*words: str, netns: str | None = None, text: str = "", locks: Collection
     except subprocess.TimeoutExpired:
         raise UserError(f"{' '.join(words)} did not finish in {TIMEOUT_S} s") from None
     if done.returncode:
-        fix = "; run as root or with CAP_NET_ADMIN" if os.geteuid() else ""
+        fix = (
+            "; run as root or with CAP_NET_ADMIN"
+            if os.geteuid() and _DENIED.search(done.stderr)
+            else ""
+        )
         raise UserError(f"{' '.join(words)} failed: {' '.join(done.stderr.split())}{fix}")
     return done.stdout
 

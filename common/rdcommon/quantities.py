@@ -67,9 +67,16 @@ def parse_rate(text: object) -> float:
             f"{quoted(text)} is in bytes, and rates are in bits per second; "
             f"write {format_rate(rate_bps)}, or {format_rate(8 * rate_bps)} if you meant bytes"
         )
-    meant = format_rate(rate_bps if prefix or number >= 100_000 else rate_bps * 1e6)
+    meant = format_rate(rate_bps) if prefix else _likely_rates(rate_bps)
     lack = "an unknown unit" if match[2] else "no unit"
     raise QuantityError(f"{quoted(text)} has {lack}; write it like {meant}")
+
+
+def _likely_rates(number: float) -> str:
+    """Other tools take a bare number as bit/s, kbit/s or Mbit/s. Few of these fit a real link."""
+    readings_bps = [number * 10**power for power in (0, 3, 6, 9)]
+    likely = [bps for bps in readings_bps if 256e3 <= bps <= 10e9]
+    return " or ".join(map(format_rate, likely or [number if number > 1 else 100e6]))
 
 
 def parse_duration(text: object, *, allow_zero: bool = False) -> float:

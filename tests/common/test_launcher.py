@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -63,3 +64,9 @@ def test_a_pipe_whose_reader_has_gone_ends_a_command_quietly():
     with os.fdopen(writer, "w") as pipe:
         status, said = outcome(SCRIPTS / "rdlab", "list", stdout=pipe)
     assert (bool(status), said) == (True, "")
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_command_prints_its_version(command):
+    said = subprocess.check_output([SCRIPTS / command, "--version"], text=True)
+    assert said == f"{command} {version('ratedelay')}\n"

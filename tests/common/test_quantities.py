@@ -58,6 +58,24 @@ def test_a_refusal_gives_the_cause_and_a_spelling_that_works(parse, text, cause,
     assert parse(offer) > 0
 
 
+@pytest.mark.parametrize(
+    ("number", "offer"),
+    [
+        (85_000, "85Mbit"),
+        (85, "85Mbit"),
+        (85_000_000, "85Mbit"),
+        (512, "512kbit or 512Mbit"),
+        (1000, "1Mbit or 1Gbit"),
+        (2.5, "2.5Mbit or 2.5Gbit"),
+        (100_000_000_000, "100Gbit"),
+        (1e-9, "100Mbit"),
+    ],
+)
+def test_a_bare_number_is_offered_as_each_rate_that_a_link_is_likely_to_have(number, offer):
+    with pytest.raises(UserError, match=f"no unit; write it like {offer}$"):
+        parse_rate(number)
+
+
 def test_only_a_delay_may_be_zero():
     assert parse_duration(0, allow_zero=True) == parse_duration("0ms", allow_zero=True) == 0
 

@@ -10,15 +10,12 @@ from typing import Any
 import click
 
 from rdcommon import commands
+from rdcommon.commands import examples as _examples
 from rdcommon.errors import UserError
 from rdcommon.quantities import parse_duration, parse_rate
 from rdctl.api import client
 from rdctl.cli import tables
 from rdctl.cli.p4 import p4
-
-
-def _examples(*lines: str) -> str:
-    return "\b\nExamples:\n" + "\n".join(f"  {line}" for line in lines)
 
 
 def _ask(socket: Path | None, command: str, **arguments: str | None) -> dict[str, Any]:
@@ -57,7 +54,6 @@ _socket = click.option(
     epilog=_examples("rdctl run ratedelay.yaml", "rdctl top", "rdctl set -k 3 -d 5ms"),
     context_settings=commands.CONTEXT_SETTINGS,
 )
-@click.version_option(package_name="ratedelay", message="rdctl %(version)s")
 def app() -> None:
     """Control Rate-Delay services on P4 switches."""
     # gRPC's own log repeats, at every retry, what our errors already say.

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+from rdcommon.commands import examples
+
 SOURCES = Path(__file__).parent.parent / "p4"
 
 
@@ -12,7 +14,7 @@ def p4() -> None:
     """Build RD into a P4 program of your own."""
 
 
-@p4.command(epilog='\b\nExamples:\n  bf-p4c -I "$(rdctl p4 path)" -I "$(rdctl p4 path)/tna" ...')
+@p4.command(epilog=examples('bf-p4c -I "$(rdctl p4 path)" -I "$(rdctl p4 path)/tna" ...'))
 def path() -> None:
     """Print the folder that holds RD's P4 sources.
 
@@ -21,7 +23,7 @@ def path() -> None:
     print(SOURCES)
 
 
-@p4.command(epilog="\b\nExamples:\n  rdctl p4 check build/my_switch")
+@p4.command(epilog=examples("rdctl p4 check build/my_switch"))
 @click.argument("output", type=click.Path(readable=False, path_type=Path))
 def check(output: Path) -> None:
     """Refuse a Tofino build that the compiler got wrong.

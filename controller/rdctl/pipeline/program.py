@@ -7,6 +7,7 @@ from pathlib import Path
 from finsy.proto import p4i
 from google.protobuf import text_format
 
+from rdcommon import files
 from rdcommon.errors import UserError
 from rdctl.pipeline.constants import COMPILED
 from rdctl.pipeline.p4info import Pipeline
@@ -14,6 +15,7 @@ from rdctl.pipeline.p4info import Pipeline
 BUILT_IN = COMPILED / "v1model.p4info.txtpb"
 
 _P4INFO_SUFFIX = ".p4info.txtpb"
+_MOST_MIB = 512
 
 
 @dataclass(frozen=True)
@@ -32,11 +34,9 @@ def load(directory: Path | None, suffix: str = ".json") -> Program:
     p4info_path = BUILT_IN if directory is None else _find_p4info(directory)
     stem = p4info_path.name.removesuffix(_P4INFO_SUFFIX)
     config_path = p4info_path.with_name(stem + suffix)
+    text, device_config = (files.read_bytes(path, _MOST_MIB) for path in (p4info_path, config_path))
     try:
-        p4info = text_format.Parse(p4info_path.read_bytes(), p4i.P4Info(), allow_unknown_field=True)
-        device_config = config_path.read_bytes()
-    except OSError as error:
-        raise UserError(f"cannot read {error.filename}: {error.strerror}") from None
+        p4info = text_format.Parse(text, p4i.P4Info(), allow_unknown_field=True)
     except (text_format.ParseError, UnicodeDecodeError) as error:
         raise UserError(f"{p4info_path} is not a P4Info in text format: {error}") from None
     if not device_config:
