@@ -4,17 +4,20 @@ import fcntl
 import hashlib
 import json
 import os
+import re
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+from rdcommon import files
 from rdcommon.errors import UserError
 from rdlab import results
 from rdlab.results import REPORT, RESULTS, Json
 
 EARLIER = "earlier"
+_REPORT_TITLE = re.compile("<title>[^<]* \N{MIDDLE DOT} ratedelay</title>".encode())
 
 
 @contextmanager
@@ -35,14 +38,27 @@ def locked(out: Path) -> Iterator[None]:
 
 
 def publish(out: Path, document: Json, say: Callable[[str], None]) -> None:
-    ours = (out / RESULTS).exists()
     if earlier := _set_aside(out, document):
         say(f"The earlier results are now in {earlier}.")
     results.write(out / RESULTS, json.dumps(document))
-    # The report of the replaced results is out of date. A report.html with no results beside it was
-    # not written by rdlab, so it stays.
-    if ours:
-        (out / REPORT).unlink(missing_ok=True)
+    # The report of the replaced results is out of date.
+    for report in _own_report(out):
+        report.unlink()
+
+
+def check_report(out: Path) -> None:
+    """Raise UserError if writing a report would replace a file that is not one."""
+    if os.path.lexists(out / REPORT) and not _own_report(out):
+        raise UserError(f"{out / REPORT} was not written by rdlab; move it, or give another --out")
+
+
+def _own_report(out: Path) -> list[Path]:
+    """The folder's report, if it has one that any release of rdlab wrote."""
+    path = out / REPORT
+    with suppress(UserError):
+        if _REPORT_TITLE.search(files.read_bytes(path, results.MOST_MIB)):
+            return [path]
+    return []
 
 
 def _would_be_lost(path: Path, document: Json) -> bool:
@@ -61,10 +77,10 @@ def _set_aside(out: Path, document: Json) -> Path | None:
         return None
     try:
         written = datetime.fromtimestamp(path.stat().st_mtime, UTC)
-        digest = hashlib.sha256(path.read_bytes()).hexdigest()
+        digest = hashlib.sha256(files.read_bytes(path, results.MOST_MIB)).hexdigest()
         folder = out / EARLIER / f"{written:%Y-%m-%d-%H%M%S}-{digest[:6]}"
         folder.mkdir(parents=True, exist_ok=True)
-        for file in filter(Path.exists, (path, out / REPORT)):
+        for file in (path, *_own_report(out)):
             shutil.copyfile(file, folder / file.name)
     except OSError as error:
         raise UserError(

@@ -5,18 +5,20 @@ import math
 import os
 import platform
 import statistics
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from rdcommon import files
 from rdcommon.errors import UserError
 from rdlab import metrics
 from rdlab.experiment.goals import evaluate
 
 FORMAT_VERSION = 1
+MOST_MIB = 2048
 RESULTS, REPORT = "results.json", "report.html"
 Json = dict[str, Any]
 
@@ -55,10 +57,8 @@ def write(path: Path, text: str) -> None:
 
 def _load(path: Path) -> Any:
     try:
-        return json.loads(path.read_bytes())
-    except OSError as error:
-        raise UserError(f"cannot read {path}: {error.strerror}") from None
-    except ValueError as error:
+        return json.loads(files.read_bytes(path, MOST_MIB))
+    except (ValueError, RecursionError) as error:
         raise UserError(f"{path} is not JSON: {error}") from None
 
 
@@ -67,7 +67,8 @@ def _has(value: Any, **kinds: type) -> bool:
 
 
 def _is_run(value: Any) -> bool:
-    return _has(value, key=str, case=str, policy=str, faults=list, figures=dict, links=dict)
+    tables = dict.fromkeys(("figures", "links", "groups"), dict)
+    return _has(value, key=str, case=str, policy=str, faults=list, **tables)
 
 
 def read(path: Path) -> Json:
@@ -80,6 +81,18 @@ def read(path: Path) -> Json:
     ):
         raise UserError(f"{path} does not hold rdlab's results in format {FORMAT_VERSION}")
     return results
+
+
+@contextmanager
+def blaming(paths: Sequence[Path]) -> Iterator[None]:
+    """For work on stored results. `read` checks their outline, and this what lies deeper."""
+    try:
+        yield
+    except (LookupError, TypeError, ValueError, AttributeError, StopIteration) as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else repr(error)
+        raise UserError(
+            f"{' or '.join(map(str, paths))} is damaged ({cause}); run the experiment again"
+        ) from error
 
 
 def read_run(path: Path) -> Json:

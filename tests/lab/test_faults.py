@@ -43,7 +43,9 @@ def rdlab(tmp_path, monkeypatch):
     invoke.invalid = ()
     monkeypatch.setattr(clocks.RealClock, "worker", worker)
     monkeypatch.setattr(clocks.RealClock, "require", lambda *_: None)
-    monkeypatch.setattr("rdlab.report.html.render", lambda _: "a report")
+    monkeypatch.setattr(
+        "rdlab.report.html.render", lambda _: "<title>test \N{MIDDLE DOT} ratedelay</title>"
+    )
     return invoke
 
 
@@ -219,7 +221,29 @@ def test_a_shard_that_does_not_exist_is_refused(rdlab, tmp_path, shard):
     assert "with I from 1 to N" in str(rdlab(tmp_path, "--shard", shard).exception)
 
 
-def test_someone_elses_report_is_left_alone(rdlab, tmp_path):
-    (tmp_path / "report.html").write_text("mine")
-    rdlab(tmp_path, "--no-report")
-    assert (tmp_path / "report.html").read_text() == "mine"
+@pytest.mark.parametrize("options", [(), ("--limit", "1"), ("--seed", "2"), ("--fresh",)])
+def test_someone_elses_files_are_left_alone_however_often_the_folder_is_used(
+    rdlab, tmp_path, options
+):
+    names = ("report.html", "notes.txt", "unfinished-runs/mine.json", "earlier/mine")
+    for file in (theirs := [tmp_path / "out" / name for name in names]):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text("mine")
+    for more in ((), options):
+        assert rdlab(tmp_path / "out", "--no-report", *more).exit_code == 0
+    assert {file.read_text() for file in theirs} == {"mine"}
+    assert [*tmp_path.rglob("report.html")] == theirs[:1]
+
+
+def test_a_report_never_replaces_someone_elses(rdlab, tmp_path):
+    rdlab(out := tmp_path / "out", "--no-report")
+    (out / "report.html").write_text("mine")
+    for done in (rdlab(out), report(out), report(out, out, "--out", out)):
+        assert "report.html was not written by rdlab" in str(done.exception)
+    assert ((out / "report.html").read_text(), rdlab.ran) == ("mine", [])
+
+
+def test_a_plan_never_replaces_someone_elses(tmp_path):
+    (tmp_path / "plan.yaml").write_text("mine")
+    done = CliRunner().invoke(cli.app, ["plan", "10Mbit", "--out", str(tmp_path)])
+    assert "plan.yaml was not written by rdlab" in str(done.exception)

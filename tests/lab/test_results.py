@@ -179,3 +179,45 @@ def test_other_json_is_refused_by_name(tmp_path, damage):
     (path := tmp_path / "results.json").write_text(json.dumps(stored_in_format_1() | damage))
     with pytest.raises(UserError, match=r"results\.json does not hold rdlab's results"):
         results.read(path)
+
+
+def reported(folder, stored):
+    (folder / "results.json").write_text(json.dumps(stored))
+    return CliRunner().invoke(cli.app, ["report", str(folder)]).exception
+
+
+def test_a_report_is_known_for_rdlabs_own_and_written_again(tmp_path, monkeypatch):
+    for plot in ("over_time", "distributions"):
+        monkeypatch.setattr(f"rdlab.report.plots.{plot}", lambda *_: "")
+    assert [reported(tmp_path, stored_in_format_1()) for _ in range(2)] == [None, None]
+
+
+@pytest.mark.parametrize("emptied", [{"runs": []}, {"runs": [], "cases": []}, {"cases": []}])
+def test_results_without_runs_or_cases_are_a_clear_error(tmp_path, emptied):
+    error = reported(tmp_path, stored_in_format_1() | emptied)
+    assert isinstance(error, UserError)
+    assert re.search(r"results\.json (holds no runs|is damaged)", str(error))
+    assert not (tmp_path / "report.html").exists()
+
+
+def test_results_that_lack_any_part_give_a_report_or_a_clear_error(tmp_path, monkeypatch):
+    for plot in ("over_time", "distributions"):
+        monkeypatch.setattr(f"rdlab.report.plots.{plot}", lambda *_: "")
+    stored = stored_in_format_1()
+    refused = set()
+    for part in (stored, stored["cases"][0], stored["runs"][0], stored["runs"][1]["links"]):
+        for key, value in [*part.items()]:
+            for damage in (part.pop, part.setdefault):
+                damage(key)
+                if error := reported(tmp_path, stored):
+                    assert isinstance(error, UserError), key
+                    assert "results.json" in str(error)
+                    refused.add(key)
+            part[key] = value
+    assert refused >= {"runs", "groups", "main_link", "settings"}
+
+
+def test_results_that_never_end_are_refused(tmp_path):
+    (path := tmp_path / "results.json").symlink_to("/dev/zero")
+    with pytest.raises(UserError, match="not a regular file"):
+        results.read(path)

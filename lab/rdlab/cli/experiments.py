@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from rdcommon.commands import examples
 from rdcommon.errors import UserError
 from rdlab.cli import options
-from rdlab.cli.options import CLOCK, CLOCK_HELP, PATH, TARGET, examples
+from rdlab.cli.options import CLOCK, CLOCK_HELP, PATH, TARGET
 
 if TYPE_CHECKING:
     from rdlab.results import Json
@@ -81,6 +82,7 @@ def run(
 
     EXPERIMENT is a YAML file, or a name from `rdlab list`.
     """
+    from rdlab import folder
     from rdlab.campaign import WHOLE, Campaign, Shard
     from rdlab.experiment import expand
 
@@ -94,25 +96,31 @@ def run(
     part = Shard.parse(shard) if shard else WHOLE
     name, description, cases = expand.load(experiment, case, overrides)
     out = out or Path("out", f"{name}-{part.number}-of-{part.total}" if shard else name)
+    if report:
+        folder.check_report(out)
     campaign = Campaign(cases, out, options.console(), options.clock(clock, kernel_source), part)
     with campaign.session(fresh, redo_invalid):
         campaign.work(limit, jobs)
         document = campaign.publish(name, description)
-        _present(document, out, report)
+        _present(document, out, _page(document) if report else None)
     options.exit_if_invalid(document)
 
 
-def _present(document: Json, out: Path, with_report: bool) -> None:
+def _page(document: Json) -> str:
+    from rdlab.report import html
+
+    return html.render(document)
+
+
+def _present(document: Json, out: Path, page: str | None) -> None:
     from rdlab import results
     from rdlab.report import terminal
 
     # The file comes first, because printing fails if the reader of a pipe has gone.
-    if with_report:
-        from rdlab.report import html
-
-        results.write(out / results.REPORT, html.render(document))
+    if page:
+        results.write(out / results.REPORT, page)
     terminal.show(document)
-    if with_report:
+    if page:
         print(f"Report: {out / results.REPORT}")
 
 
@@ -127,14 +135,21 @@ def report_again(folders: tuple[Path, ...], out: Path | None) -> None:
     from rdlab import folder, merge, results
 
     paths = [path / results.RESULTS if path.is_dir() else path for path in folders]
-    if len(paths) == 1 and not out:
-        _present(results.read(paths[0]), paths[0].parent, with_report=True)
-        return
-    document = merge.merge(paths) if paths[1:] else results.read(paths[0])
-    out = out or Path("out", Path(document["experiment"]).name)
-    with folder.locked(out):
-        folder.publish(out, document, options.console().print)
-        _present(document, out, with_report=True)
+    with results.blaming(paths):
+        document = merge.merge(paths) if paths[1:] else results.read(paths[0])
+        if not document["runs"]:
+            raise UserError(f"{paths[0]} holds no runs; run the experiment first")
+        # Before anything is written, since this is what finds most damage.
+        page = _page(document)
+        in_place = len(paths) == 1 and not out
+        out = paths[0].parent if in_place else out or Path("out", Path(document["experiment"]).name)
+        folder.check_report(out)
+        if in_place:
+            _present(document, out, page)
+            return
+        with folder.locked(out):
+            folder.publish(out, document, options.console().print)
+            _present(document, out, page)
 
 
 @click.command("kernel")

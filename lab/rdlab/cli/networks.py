@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 import click
 
 from rdcommon import iproute
+from rdcommon.commands import examples
 from rdcommon.errors import UserError, quoted
 from rdctl.api import client
-from rdlab.cli.options import PATH, TARGET, examples
+from rdlab.cli.options import PATH, TARGET
 from rdlab.network import keeper, privileges
 
 if TYPE_CHECKING:

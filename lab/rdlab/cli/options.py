@@ -28,10 +28,6 @@ kernel_source = click.option(
 )
 
 
-def examples(*lines: str) -> str:
-    return "\b\nExamples:\n" + "\n".join(f"  {line}" for line in lines)
-
-
 def console() -> Console:
     from rich.console import Console
 

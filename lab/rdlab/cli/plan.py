@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from rdcommon.commands import examples
+from rdcommon.errors import UserError
 from rdcommon.quantities import (
     format_duration,
     format_rate,
@@ -14,7 +16,7 @@ from rdcommon.quantities import (
     parse_rate,
 )
 from rdlab.cli import options
-from rdlab.cli.options import CLOCK, CLOCK_HELP, PATH, examples
+from rdlab.cli.options import CLOCK, CLOCK_HELP, PATH
 
 if TYPE_CHECKING:
     from rdlab.plan.question import Chip
@@ -135,6 +137,9 @@ def plan(
     experiment = question.experiment(asked, k, ds_s, parse_duration(duration) if duration else None)
     text = yaml.safe_dump(experiment | {"seeds": seeds}, sort_keys=False, default_flow_style=None)
     name, description, cases = expand.cases_of(yamlfile.Document.parse(out / FILE, text))
+
+    if (out / FILE).exists() and not (out / results.RESULTS).exists():
+        raise UserError(f"{out / FILE} was not written by rdlab; move it, or give another --out")
 
     buffer_s = question.real_buffer_s(asked)
     size = format_size(asked.rate_bps * buffer_s / 8)
