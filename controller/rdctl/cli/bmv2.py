@@ -12,7 +12,7 @@ from rdctl.targets.bmv2.target import TARGET
 
 
 def make_loops(path: Path, only: str | None) -> dict[str, str]:
-    """Make the loops that are missing, and return each switch's `-i` arguments."""
+    """Make or mend the loops, and return each switch's `-i` arguments."""
     return {
         plan.name: " ".join(
             f"-i {queue_loop.loop_port(link.port)}@"
@@ -26,8 +26,7 @@ def make_loops(path: Path, only: str | None) -> dict[str, str]:
 def remove_loops(path: Path, only: str | None) -> None:
     """Remove the loops that exist."""
     for plan, netns in _switches(path, only):
-        for link in plan.links:
-            queue_loop.remove(plan.name, link.port, netns)
+        queue_loop.remove(plan.name, netns)
 
 
 def _switches(path: Path, only: str | None) -> list[tuple[SwitchPlan, str | None]]:

@@ -11,6 +11,9 @@ from rdctl.targets.bmv2 import queue_loop
 
 # HTB has no rate of zero.
 LEAST_RATE_BPS = 800
+# HTB keeps a class's tokens as time, and `class change` keeps its debt. So a class beside a
+# guarantee gets the rate that repays a frame in this time, as far as the guarantee leaves it.
+DEBT_S = 0.1
 # Tokens kept for a timer that fires late.
 TIMER_SLACK_S = 0.0005
 MAX_QUANTUM_BYTES = 200_000
@@ -35,11 +38,11 @@ class HtbQueues(QueueDriver):
         return queue_loop.loop_port(port) if managed else port
 
     async def check(self, links: Sequence[Link]) -> list[str]:
-        found = await self._drops([link.port for link in links])
+        mtus = {link.port: link.mtu_bytes for link in links}
+        faults = await asyncio.to_thread(queue_loop.faults, self._switch_name, mtus, self._netns)
         return [
-            f"port {link.port} has no queue loop; run `rdctl bmv2 up` before starting BMv2"
-            for link in links
-            if link.port not in found
+            f"port {port} has {fault}; run `rdctl bmv2 up` before starting BMv2"
+            for port, fault in faults.items()
         ]
 
     async def open(self, links: Sequence[Link]) -> None:
@@ -89,10 +92,12 @@ def _commands(device: str, port: PortQueues) -> Iterator[str]:
         f"rate {total_bps:.0f}bit burst {slack_bytes} {ceiling} quantum {link.frame_bytes}"
     )
     guaranteed = any(queue.guaranteed_bps for queue in queues)
+    spare_bps = total_bps - sum(queue.guaranteed_bps for queue in queues)
+    token_bps = min(link.frame_bytes * 8 / DEBT_S, spare_bps)
     least_weight = min(queue.weight for queue in queues)
     for queue, leaf, fifo in zip(queues, queue_loop.CLASSES, queue_loop.FIFOS, strict=True):
         if guaranteed:
-            rate_bps, burst_bytes = queue.guaranteed_bps, max(queue.burst_bytes, 1)
+            rate_bps, burst_bytes = queue.guaranteed_bps or token_bps, max(queue.burst_bytes, 1)
             quantum = min(int(link.frame_bytes * queue.weight / least_weight), MAX_QUANTUM_BYTES)
         else:
             rate_bps, burst_bytes = total_bps * queue.weight, link.frame_bytes

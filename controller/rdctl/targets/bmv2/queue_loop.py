@@ -8,6 +8,8 @@ This uses iproute2, since pyroute2 can express neither bfifo nor a size table.
 """
 
 import hashlib
+from collections.abc import Collection, Mapping
+from itertools import batched
 from typing import Any
 
 from rdcommon import iproute
@@ -22,6 +24,8 @@ CLASSES = ("1:10", "1:20")
 FIFOS = ("10:", "20:")
 # Room for the loop's header and VLAN tags.
 EXTRA_MTU_BYTES = 64
+_INGRESS = "ffff:"
+_HALF_BUILT = "a half-built queue loop"
 
 
 def loop_port(port: int) -> int:
@@ -37,28 +41,67 @@ def far_end(switch_name: str, port: int) -> str:
     return near_end(switch_name, port) + "q"
 
 
+def faults(switch_name: str, mtus: Mapping[int, int], netns: str | None) -> dict[int, str]:
+    """What these ports have in place of a whole loop for packets of the given sizes."""
+    interfaces = _interfaces(netns)
+    queues = {(qdisc["dev"], qdisc["handle"]) for qdisc in qdiscs(netns)}
+    found, fars = {}, {}
+    for port, mtu_bytes in mtus.items():
+        ends = near_end(switch_name, port), far_end(switch_name, port)
+        if not all(end in interfaces for end in ends):
+            found[port] = "no queue loop"
+        elif not all("UP" in interfaces[end]["flags"] for end in ends):
+            found[port] = "a queue loop that is down"
+        elif any(interfaces[end]["mtu"] < mtu_bytes + EXTRA_MTU_BYTES for end in ends):
+            found[port] = "a queue loop that was made for a smaller mtu"
+        elif not queues >= {(ends[1], handle) for handle in (*FIFOS, _INGRESS)}:
+            found[port] = _HALF_BUILT
+        else:
+            fars[port] = ends[1]
+    filtered = _filtered(fars.values(), netns)
+    return found | {port: _HALF_BUILT for port, far in fars.items() if far not in filtered}
+
+
+def _filtered(devices: Collection[str], netns: str | None) -> set[str]:
+    """Those that have both of a loop's filters."""
+    lines = [f"filter show dev {far} {at}" for far in devices for at in ("parent 1:", "ingress")]
+    # tc answers each command with one line, which some of its versions fill with faulty JSON.
+    listed = iproute.run("tc", "-json", "-batch", "-", netns=netns, text="\n".join([*lines, ""]))
+    pairs = batched(listed.splitlines(), 2, strict=True)
+    return {
+        far
+        for far, (root, ingress) in zip(devices, pairs, strict=True)
+        if CLASSES[1] in root and "mirred" in ingress
+    }
+
+
 def create(switch_name: str, port: int, netns: str | None, mtu_bytes: int = 1500) -> str:
-    """Make the loop unless it is whole already, and name the interface to give to BMv2."""
+    """Make the loop or mend it, and name the interface to give to BMv2.
+
+    A loop's interfaces are kept, since a BMv2 that is running would not find new ones.
+    """
     near, far = near_end(switch_name, port), far_end(switch_name, port)
-    if any(qdisc["dev"] == far and qdisc["kind"] == "ingress" for qdisc in qdiscs(netns)):
+    if not faults(switch_name, {port: mtu_bytes}, netns):
         return near
-    remove(switch_name, port, netns)
     mtu = mtu_bytes + EXTRA_MTU_BYTES
     iproute.batch(
         "ip",
         [
-            f"link add {near} mtu {mtu} type veth peer name {far} mtu {mtu}",
+            *([] if near in _interfaces(netns) else [f"link add {near} type veth peer name {far}"]),
             # Without addresses, neither end sends frames of its own into the switch.
             *(f"link set {end} addrgenmode none arp off multicast off" for end in (near, far)),
-            *(f"link set {end} up" for end in (near, far)),
+            *(f"link set {end} mtu {mtu} up" for end in (near, far)),
         ],
         netns=netns,
     )
+    handles = {qdisc["handle"] for qdisc in qdiscs(netns) if qdisc["dev"] == far}
+    stale = [at for handle, at in (("1:", "root"), (_INGRESS, "ingress")) if handle in handles]
     # BMv2's libpcap cuts its ring into slots of the MTU. With offloads on it has just 32 slots.
     iproute.run("ethtool", "-K", near, "tso", "off", "gso", "off", "gro", "off", netns=netns)
     iproute.batch(
         "tc",
         [
+            *(f"qdisc del dev {far} {at}" for at in stale),
             f"qdisc add dev {far} root handle 1: stab overhead -{LOOP_HEADER_BYTES} htb default 10",
             f"class add dev {far} parent 1: classid {ROOT_CLASS} htb rate 1gbit quantum 1514",
             *(
@@ -81,10 +124,14 @@ def create(switch_name: str, port: int, netns: str | None, mtu_bytes: int = 1500
     return near
 
 
-def remove(switch_name: str, port: int, netns: str | None) -> None:
-    near = near_end(switch_name, port)
-    if any(link["ifname"] == near for link in iproute.show("ip", "link", netns=netns)):
-        iproute.run("ip", "link", "del", near, netns=netns)
+def remove(switch_name: str, netns: str | None) -> None:
+    """Remove all the switch's loops, even those of ports that are no longer links."""
+    ours = {near_end(switch_name, port) for port in range(FIRST_LOOP_PORT)}
+    iproute.batch("ip", (f"link del {n}" for n in _interfaces(netns) if n in ours), netns=netns)
+
+
+def _interfaces(netns: str | None) -> dict[str, Any]:
+    return {link["ifname"]: link for link in iproute.show("ip", "link", netns=netns)}
 
 
 def qdiscs(netns: str | None) -> list[Any]:
