@@ -66,7 +66,7 @@ def test_a_layer_of_the_controller_imports_none_above_it(layer):
 
 
 def test_nothing_outside_the_policies_imports_one():
-    shared = {"base", "extension", "POLICIES", "POLICY_SETTINGS", "SWITCH_EXTENSIONS"}
+    shared = {"base", "equations", "extension", "POLICIES", "POLICY_SETTINGS", "SWITCH_EXTENSIONS"}
     assert [
         (path, name)
         for path, name in imported_by(RDCTL)

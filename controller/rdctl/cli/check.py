@@ -1,7 +1,7 @@
 """`rdctl check --connect`: what each switch lacks. It never bids, so it unseats nobody."""
 
 import asyncio
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Mapping
 from dataclasses import dataclass, field
 
 from rdcommon.errors import UserError
@@ -24,6 +24,7 @@ class Findings:
     pipeline: str = ""
     problems: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    buffers_bytes: Mapping[int, int] = field(default_factory=dict)
 
 
 async def examine(deployment: Deployment) -> dict[str, Findings]:
@@ -53,11 +54,10 @@ async def _examine(endpoint: Endpoint, plan: SwitchPlan) -> Findings:
 
     async def check_queues() -> None:
         try:
-            problems = await driver.check(plan.links)
+            problems, warnings, findings.buffers_bytes = await driver.examine(plan.links)
             # One cause, such as a server that is down, may have stopped both checks.
             findings.problems += [new for new in problems if new not in findings.problems]
-            if not problems:
-                findings.warnings += await driver.warnings(plan.links)
+            findings.warnings += warnings
         finally:
             await driver.close()
 

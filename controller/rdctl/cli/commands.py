@@ -74,20 +74,36 @@ def run(config: Path, socket: Path | None, replace_pipeline: bool, verbose: bool
     process.run(config, socket, replace_pipeline=replace_pipeline, verbose=verbose)
 
 
-@app.command(epilog=_examples("rdctl check ratedelay.yaml", "rdctl check --connect ratedelay.yaml"))
+@app.command(
+    epilog=_examples(
+        "rdctl check ratedelay.yaml",
+        "rdctl check --connect ratedelay.yaml",
+        "rdctl check --flows 200+20 --flows 8+0 ratedelay.yaml",
+    )
+)
 @_config
 @click.option("--connect", is_flag=True, help="Also list what each switch lacks. Changes nothing.")
-def check(config: Path, connect: bool) -> None:
-    """Check a config, and print the settings that each link gets."""
+@click.option(
+    "--flows",
+    multiple=True,
+    default=("1+1", "4+4", "50+50"),
+    metavar="R+D",
+    help="Print the shares of so many greedy R and D flows. It may be repeated.",
+)
+def check(config: Path, connect: bool, flows: tuple[str, ...]) -> None:
+    """Check a config, and print the settings, buffer and shares that each link gets."""
     import asyncio
 
     from rdcommon import yamlfile
-    from rdctl.cli import check
+    from rdctl.cli import check, forecast
     from rdctl.config import loading
 
+    mixes = [forecast.parse_mix(text) for text in flows]
     prepared = loading.prepare(yamlfile.read(config))
     print(tables.render_plans(prepared.config.plans))
     findings = asyncio.run(check.examine(prepared)) if connect else {}
+    buffers = {name: found.buffers_bytes for name, found in findings.items()}
+    print(forecast.render(prepared, buffers, mixes))
     for name, found in findings.items():
         for line in found.problems or [f"ready; the pipeline {found.pipeline}"]:
             print(f"{name}: {line}")

@@ -9,6 +9,9 @@ from rdcommon.quantities import counted, format_block, format_duration, format_r
 if TYPE_CHECKING:
     from rdctl.model import SwitchPlan
 
+Rows = list[tuple[str, ...]]
+"""The first holds the headings."""
+
 _HEADINGS = (
     *("LINK", "POLICY", "k", "RATIO", "d", "CLASS", "FLOWS", "SHARE", "SERVICE", "RATE", "BUFFER"),
     *("WAIT p50", "p99", "max", "DROPS tail", "late", "early", "flood", "MARKS"),
@@ -17,7 +20,7 @@ _SHARE_COLUMN = _HEADINGS.index("SHARE")
 _LEFT_ALIGNED = 2
 
 
-def render(report: dict[str, Any]) -> str:
+def render(report: dict[str, Any], layout: Callable[[Rows], list[str]] | None = None) -> str:
     """The state of any switch that needs a remark, two rows for each link, then the rest."""
     lines = list(_remarks(report))
     if rows := [row for link in report["links"] for row in _rows(link)]:
@@ -25,7 +28,7 @@ def render(report: dict[str, Any]) -> str:
         rows.insert(0, _HEADINGS)
         if not has_shares:
             rows = [row[:_SHARE_COLUMN] + row[_SHARE_COLUMN + 1 :] for row in rows]
-        lines += _table(rows)
+        lines += (layout or table)(rows)
     lines += _notes(report["links"])
     lines += _extension_tables(report)
     return "\n".join(lines) or "No link is managed."
@@ -51,14 +54,14 @@ def render_plans(plans: Mapping[str, SwitchPlan]) -> str:
         for link in plan.links
     ]
     dscps = ", ".join(map(str, sorted(next(iter(plans.values())).d_dscps))) or "none"
-    table = _table([("LINK", "POLICY", "RATE", "k", "d", "BUFFER", "MTU", "SHARE BY"), *rows])
+    settings = table([("LINK", "POLICY", "RATE", "k", "d", "BUFFER", "MTU", "SHARE BY"), *rows])
     notes = [
         _note(name, link.port, link.policy, link.settings(model).shown())
         for name, plan in plans.items()
         for link in plan.links
         if (model := POLICY_SETTINGS.get(link.policy))
     ]
-    return "\n".join([*table, *filter(None, notes), f"DSCPs in class D: {dscps}"])
+    return "\n".join([*settings, *filter(None, notes), f"DSCPs in class D: {dscps}"])
 
 
 def render_set(reply: dict[str, Any]) -> str:
@@ -73,9 +76,9 @@ def render_set(reply: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def _table(rows: list[tuple[str, ...]]) -> list[str]:
+def table(rows: Rows, gap: int = 2) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    layout = "  ".join(f"%{-w if i < _LEFT_ALIGNED else w}s" for i, w in enumerate(widths))
+    layout = (" " * gap).join(f"%{-w if i < _LEFT_ALIGNED else w}s" for i, w in enumerate(widths))
     return [layout % row for row in rows]
 
 
@@ -111,7 +114,7 @@ def _extension_tables(report: dict[str, Any]) -> Iterator[str]:
 
             for kind in SWITCH_EXTENSIONS.values():
                 if kind.status_key == key:
-                    yield from _table([kind.headings, *map(kind.row, items)])
+                    yield from table([kind.headings, *map(kind.row, items)])
 
 
 @lru_cache(maxsize=1024)

@@ -98,7 +98,7 @@ async def selftest(
 
         async def install(link: Link, driver: QueueDriver) -> Placement:
             loop = ControlLoop(_alone(plan, link), pipeline, guest, driver)
-            await loop.start()
+            await loop.start(release=False)
             return loop.placement(link.port)
 
         findings = []

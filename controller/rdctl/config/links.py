@@ -119,10 +119,22 @@ def link_fault(link: Link) -> str | None:
     spans = {"d": link.d_s} if POLICIES[link.policy].uses_d else {}
     for key, span_s in (spans | {"buffer": link.buffer_s}).items():
         if span_s < link.frame_time_s:
-            least_s = float(Context(3, ROUND_UP).create_decimal_from_float(link.frame_time_s))
             return (
                 f"{key} = {format_duration(span_s)} is less than the time to send one "
                 f"{link.mtu_bytes}-byte packet at {format_rate(link.rate_bps)}; "
-                f"use {format_duration(least_s)} or more"
+                + _cure(link, min(span_s, link.buffer_s))
             )
     return POLICIES[link.policy].fault(link)
+
+
+def _cure(link: Link, span_s: float) -> str:
+    """For a span that is shorter than a frame. On the slowest links no d is long enough."""
+    least_bps = _rounded_up(link.rate_bps * link.frame_time_s / span_s)
+    faster = f"a rate of {format_rate(least_bps)} or more"
+    if link.frame_time_s > MAX_D_S:
+        return f"use {faster}"
+    return f"use {format_duration(_rounded_up(link.frame_time_s))} or more, or {faster}"
+
+
+def _rounded_up(value: float) -> float:
+    return float(Context(3, ROUND_UP).create_decimal_from_float(value))

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 
+from rdcommon import files
 from rdcommon.errors import UserError
 from rdcommon.sections import Location
 from rdcommon.yamlfile import Document
@@ -14,6 +15,8 @@ from rdctl.loop import capacity
 from rdctl.pipeline import program
 from rdctl.targets.endpoint import Endpoint
 from rdctl.targets.registry import TARGETS
+
+_MOST_PEM_MIB = 4
 
 
 @dataclass(frozen=True)
@@ -40,9 +43,13 @@ def prepare(document: Document) -> Deployment:
         endpoints[name] = endpoint = Endpoint(
             name, target, switch.server, switch.device, code, pems, switch.own_setting
         )
+        driver = endpoint.new_driver()
+        for link in config.plans[name].links:
+            if fault := driver.link_fault(link):
+                raise document.error(("switches", name, "links", link.port), fault)
         if code:
             with _blame(document, ("switches", name)):
-                capacity.check(code.pipeline, config.plans[name], endpoint.new_driver())
+                capacity.check(code.pipeline, config.plans[name], driver)
     return Deployment(document, config, endpoints)
 
 
@@ -56,10 +63,7 @@ def _blame(document: Document, location: Location) -> Iterator[None]:
 
 def _read_pems(tls: Tls) -> tuple[bytes, ...]:
     """gRPC reports a bad file only as a failed connection, so OpenSSL is asked first."""
-    try:
-        pems = tuple(path.read_bytes() for path in (tls.ca, tls.key, tls.cert) if path)
-    except OSError as error:
-        raise UserError(f"cannot read {error.filename}: {error.strerror}") from None
+    pems = tuple(files.read_bytes(p, _MOST_PEM_MIB) for p in (tls.ca, tls.key, tls.cert) if p)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
         context.load_verify_locations(tls.ca)

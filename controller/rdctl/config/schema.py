@@ -132,6 +132,12 @@ class _SharedSwitchKeys(Section):
             raise ValueError("an empty block must not silently mean plain text")
         return value
 
+    @field_validator("links", mode="before")
+    @classmethod
+    def _allow_no_links(cls, value: object) -> object:
+        """Commenting out the last link leaves the key without a value."""
+        return {} if value is None else value
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         for other in TARGETS.values():

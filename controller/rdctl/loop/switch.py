@@ -66,11 +66,15 @@ class ControlLoop:
     def placement(self, port: int) -> Placement:
         return self._links[port].site.placement
 
-    async def start(self) -> None:
-        """Read what the switch holds, and write only what differs from the plan."""
+    async def start(self, *, release: bool = True) -> None:
+        """Read what the switch holds, and write only what differs from the plan.
+
+        Without `release`, ports that are no longer links keep their queue settings.
+        """
         plan, tables = self._plan, self._tables
         capacity.check(self._pipeline, plan, self._driver)
-        await self._driver.open(plan.links)
+        # A target shares out its buffer by the config's rates, which do not change every second.
+        await self._driver.open(plan.configured.links)
         # A build holds the tables of the policies that it was asked for.
         optional = {name for policy in POLICIES.values() for name in policy.tables}
         held = sorted(optional & self._pipeline.tables.keys() - {*RD_TABLES})
@@ -78,6 +82,9 @@ class ControlLoop:
 
         numbers = entries.link_numbers(tables.installed)
         ports = [link.port for link in plan.links]
+        if release:
+            # Before their entries go, which are all that tells a later controller of these ports.
+            await self._driver.release(sorted(numbers.keys() - ports))
         placements = place_links(self._pipeline, self._driver.pipe, ports, numbers)
         self._links = {
             link.port: ManagedLink(link, placements[link.port], self._driver, tables)

@@ -64,6 +64,15 @@ class Traits:
         return self.wire_overhead_bytes + self.shaped_header_bytes
 
 
+class Review(NamedTuple):
+    """What a target has to say of some links."""
+
+    problems: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+    buffers_bytes: Mapping[int, int] = {}
+    """What each link gets, by port."""
+
+
 class QueueDriver(ABC):
     """Failures that the user can fix raise UserError, and a lost connection ConnectionError."""
 
@@ -80,6 +89,24 @@ class QueueDriver(ABC):
     def buffer_bytes(self, link: Link) -> int:
         """The buffer that the link gets: what it asks for, or what the target can hold."""
         return round(link.rate_bps * link.buffer_s / 8)
+
+    def link_fault(self, link: Link) -> str | None:
+        """Why the target cannot serve the link, as far as is known without asking it."""
+        return None
+
+    def expect(self, links: Sequence[Link]) -> Review:
+        """The links' buffers, without asking the target. A warning says what it is taken to be."""
+        return Review(buffers_bytes={link.port: self.buffer_bytes(link) for link in links})
+
+    async def examine(self, links: Sequence[Link]) -> Review:
+        """All that `rdctl check --connect` reports of the queues. It changes nothing."""
+        if problems := await self.check(links):
+            return Review(problems)
+        return self.expect(links)._replace(warnings=await self.warnings(links))
+
+    async def release(self, ports: Sequence[int]) -> None:
+        """After `open`, give back ports that were links, perhaps of an earlier controller."""
+        return
 
     async def running_program(self) -> str | None:
         """The name of a loaded program of which the switch's P4Runtime server may not know."""

@@ -1,6 +1,8 @@
 """A config reads as the clean file does, or is refused with its file, line and cause."""
 
 import json
+import os
+import re
 import shutil
 from pathlib import Path
 
@@ -193,6 +195,53 @@ def test_a_fault_is_refused_with_its_file_line_and_cause(load, tmp_path, old, ne
     assert message.startswith(f"{tmp_path / 'c.yaml'}:{line}: ")
     assert cause in message
     assert message.isprintable()
+
+
+@pytest.mark.parametrize("rate", ["1bit", "1kbit", "12kbit", "13kbit", "64kbit", "1Mbit"])
+@pytest.mark.parametrize(
+    "settings", ["d: 10ms", "d: 3ms, mtu: 9000", "policy: droptail, buffer: 1ms"]
+)
+def test_each_cure_that_is_offered_for_a_slow_link_leads_to_a_valid_config(rate, settings):
+    def follow(link, steps):
+        try:
+            parse(CONFIG.replace("{rate: 20Mbit}", str(link)))
+        except UserError as error:
+            message = str(error)
+        else:
+            return
+        assert steps, message
+        key, span, least = re.search(
+            r"(\w+) = .*; use (?:(\S+) or more, or )?a rate of (\S+) or more", message
+        ).groups()
+        follow(link | {"rate": least}, 0)
+        if span:
+            follow(link | {key: span}, steps - 1)
+
+    link = {"rate": rate} | dict(item.split(": ") for item in settings.split(", "))
+    with pytest.raises(AssertionError):
+        follow(link, 0)
+    follow(link, 2)
+
+
+@pytest.mark.parametrize("key", ["ca", "cert", "key", "p4info", "program"])
+@pytest.mark.parametrize("kind", ["device", "pipe", "folder", "huge"])
+def test_a_named_file_that_would_never_end_is_refused_at_once(load, tmp_path, key, kind):
+    names = {"p4info": "own.p4info.txtpb", "program": "own.json"}
+    for name in ("ca", "cert", "key", *names.values()):
+        (tmp_path / name).write_text("#")
+    (bad := tmp_path / names.get(key, key)).unlink()
+    if kind == "huge":
+        bad.touch()
+        os.truncate(bad, 1 << 33)
+    else:
+        {"device": lambda p: p.symlink_to("/dev/zero"), "pipe": os.mkfifo, "folder": os.mkdir}[
+            kind
+        ](bad)
+    line = "pipeline: ." if key in names else "tls: {ca: ca, cert: cert, key: key}"
+    with pytest.raises(
+        UserError, match=f":15: .*{bad.name}.* (regular file|larger than the limit)"
+    ):
+        load(f"{CONFIG}    {line}\n")
 
 
 def test_one_device_cannot_be_listed_as_two_switches():

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from rdcommon.quantities import format_duration, format_rate
 from rdctl.model import Link
+from rdctl.targets.base import Review
 from rdctl.targets.tofino import ports, rows, survey
-from rdctl.targets.tofino.arithmetic import FCS_BYTES
+from rdctl.targets.tofino.arithmetic import CHIPS, FCS_BYTES, link_budgets
 from rdctl.targets.tofino.bfrt import BfRuntime
-from rdctl.targets.tofino.rows import Site
+from rdctl.targets.tofino.rows import Queue, Site
 from rdctl.targets.tofino.settings import QueueChoice, TofinoSettings
 
 PORT_FIELDS = ("$PORT_UP", "$TX_MTU", "$RX_PAUSE_FRAME_EN", "$RX_PFC_EN_MAP")
@@ -16,17 +17,38 @@ PORT_FIELDS = ("$PORT_UP", "$TX_MTU", "$RX_PAUSE_FRAME_EN", "$RX_PFC_EN_MAP")
 OWN_SHAPER_PART = 0.1
 
 
-def warnings(bfrt: BfRuntime, settings: TofinoSettings, links: Sequence[Link]) -> list[str]:
-    """Ports with the same warning share a line."""
+def review(bfrt: BfRuntime, settings: TofinoSettings, links: Sequence[Link]) -> Review:
     found = survey.take(bfrt, settings, links)
+    if found.problems:
+        return Review(found.problems)
+    buffers = {port: site.budget_cells * bfrt.chip.cell_bytes for port, site in found.sites.items()}
+    return Review((), _warnings(bfrt, settings.queues, links, found), buffers)
+
+
+def expectation(settings: TofinoSettings, links: Sequence[Link]) -> Review:
+    """The buffers that the SDE's default pool gives, on the smaller chip that has these ports."""
+    speeds_bps = [ports.speed_bps(ports.wanted(own)) for own in settings.ports.values()]
+    fastest_bps = max([0, *speeds_bps, *(link.rate_bps for link in links)])
+    chip = next((chip for chip in CHIPS if fastest_bps <= chip.max_speed_bps), CHIPS[-1])
+    budgets = link_budgets(links, chip.default_ingress_cells, chip)
+    return Review(
+        warnings=[f"a {chip.name} with the SDE's default pool"],
+        buffers_bytes={port: cells * chip.cell_bytes for port, cells in budgets.items()},
+    )
+
+
+def _warnings(
+    bfrt: BfRuntime, choice: QueueChoice, links: Sequence[Link], found: survey.Survey
+) -> list[str]:
+    """Ports with the same warning share a line."""
     alike = defaultdict(list)
     for link in links:
-        if site := found.sites.get(link.port):
-            texts = [*_of_buffer(bfrt, link, site), *_of_queues(bfrt, link, site, settings.queues)]
-            if link.port in found.present:
-                texts += [*_of_port(bfrt, link), *_of_shaper(bfrt, link)]
-            for text in texts:
-                alike[text].append(str(link.port))
+        site, by_id = found.sites[link.port], found.maps[link.port]
+        texts = [*_of_buffer(bfrt, link, site), *_of_queues(bfrt, by_id, site, choice)]
+        if link.port in found.present:
+            texts += [*_of_port(bfrt, link), *_of_shaper(bfrt, link)]
+        for text in texts:
+            alike[text].append(str(link.port))
     return [
         f"port{'s' * (len(numbers) > 1)} {', '.join(numbers)}: {text}"
         for text, numbers in alike.items()
@@ -64,8 +86,9 @@ def _of_buffer(bfrt: BfRuntime, link: Link, site: Site) -> Iterator[str]:
         )
 
 
-def _of_queues(bfrt: BfRuntime, link: Link, site: Site, choice: QueueChoice) -> Iterator[str]:
-    by_id = survey.queue_maps(bfrt, [link.port])[link.port]
+def _of_queues(
+    bfrt: BfRuntime, by_id: Sequence[Queue], site: Site, choice: QueueChoice
+) -> Iterator[str]:
     others = {
         queue.row("tm.queue.sched_cfg"): by_id.index(queue)
         for queue in by_id

@@ -6,11 +6,12 @@ from dataclasses import replace
 from rdcommon.errors import UserError
 from rdctl.model import Link, PerClass
 from rdctl.pipeline.constants import BRIDGE_BYTES, P4
-from rdctl.targets.base import PortQueues, QueueDriver, Traits
+from rdctl.targets.base import PortQueues, QueueDriver, Review, Traits
 from rdctl.targets.tofino import advice, survey
-from rdctl.targets.tofino.arithmetic import FCS_BYTES, GAP_BYTES
+from rdctl.targets.tofino.arithmetic import CHIPS, FCS_BYTES, GAP_BYTES
 from rdctl.targets.tofino.bfrt import NO_PROGRAM, BfRuntime
 from rdctl.targets.tofino.manager import TrafficManager
+from rdctl.targets.tofino.ports import speed_bps, wanted
 from rdctl.targets.tofino.settings import PIPE_SHIFT, PIPES, PORTS_PER_PIPE, TofinoSettings, pipe_of
 from rdctl.targets.tofino.worker import Worker
 
@@ -52,6 +53,15 @@ class TofinoQueues(QueueDriver):
         asked_bytes = super().buffer_bytes(link)
         return min(asked_bytes, self._manager.budgets_bytes.get(link.port, asked_bytes))
 
+    def link_fault(self, link: Link) -> str | None:
+        if listed := self._settings.ports.get(link.port):
+            return survey.speed_fault(link, speed_bps(wanted(listed)))
+        fastest_bps = self._manager.speeds_bps.get(link.port, CHIPS[-1].max_speed_bps)
+        return survey.speed_fault(link, fastest_bps)
+
+    def expect(self, links: Sequence[Link]) -> Review:
+        return advice.expectation(self._settings, links)
+
     async def running_program(self) -> str | None:
         """The program on the chip. P4Runtime knows only of programs that it loaded itself."""
         name = await self._worker.inspect(lambda bfrt: bfrt.program)
@@ -64,11 +74,18 @@ class TofinoQueues(QueueDriver):
             return [str(error)]
         return found.problems
 
-    async def warnings(self, links: Sequence[Link]) -> list[str]:
-        return await self._worker.inspect(lambda bfrt: advice.warnings(bfrt, self._settings, links))
+    async def examine(self, links: Sequence[Link]) -> Review:
+        try:
+            return await self._worker.inspect(lambda b: advice.review(b, self._settings, links))
+        except (UserError, ConnectionError) as error:
+            return Review([str(error)])
 
     async def open(self, links: Sequence[Link]) -> None:
         await self._worker.call(lambda bfrt: self._manager.open(bfrt, links))
+
+    async def release(self, ports: Sequence[int]) -> None:
+        if ports:
+            await self._worker.call(lambda bfrt: self._manager.release(bfrt, ports))
 
     async def apply(self, ports: Sequence[PortQueues]) -> None:
         await self._worker.call(lambda bfrt: self._manager.apply(bfrt, ports), PERIODIC_TIMEOUT_S)

@@ -25,6 +25,7 @@ class TrafficManager:
     def __init__(self, settings: TofinoSettings) -> None:
         self.budgets_bytes: dict[int, int] = {}
         """What each link's two queues may hold, by port."""
+        self.speeds_bps: dict[int, float] = {}
         self._settings = settings
         self._sites: dict[int, Site] = {}
         self._asked: dict[int, PortQueues] = {}
@@ -33,7 +34,7 @@ class TrafficManager:
         self._audited_at = time.monotonic()
 
     def open(self, bfrt: BfRuntime, links: Sequence[Link]) -> None:
-        present, sites, problems = survey.take(bfrt, self._settings, links)
+        present, sites, problems, _ = survey.take(bfrt, self._settings, links)
         if problems:
             raise UserError(problems[0])
         if ports.bring_up(bfrt, self._settings.ports, present):
@@ -41,9 +42,8 @@ class TrafficManager:
             sites = survey.take(bfrt, self._settings, links).sites
         self._held = {}
 
+        self.release(bfrt, [*self._sites.keys() - sites.keys()])
         changes: Rows = {}
-        for port in self._sites.keys() - sites.keys():
-            changes |= rows.released(port, self._sites[port], bfrt.chip)
         if (gap_bytes := self._settings.ifg_compensation) is not None:
             for port in sites:
                 changes[rows.pipe_row(pipe_of(port))] = {"packet_ifg_compensation": gap_bytes}
@@ -53,9 +53,17 @@ class TrafficManager:
         self.budgets_bytes = {
             port: site.budget_cells * bfrt.chip.cell_bytes for port, site in sites.items()
         }
+        self.speeds_bps = {port: site.speed_bps for port, site in sites.items()}
         # The links that stay may now have a different share of the buffer.
         self._asked = {port: asked for port, asked in self._asked.items() if port in sites}
         self.apply(bfrt, list(self._asked.values()))
+
+    def release(self, bfrt: BfRuntime, numbers: Sequence[int]) -> None:
+        """Return these ports' shapers, and RD's two queues of each, to the SDE's defaults."""
+        changes: Rows = {}
+        for port, by_id in survey.queue_maps(bfrt, numbers).items():
+            changes |= rows.released(port, [by_id[n] for n in self._settings.queues.ids], bfrt.chip)
+        self._write(bfrt, changes)
 
     def apply(self, bfrt: BfRuntime, settings: Sequence[PortQueues]) -> None:
         self._asked.update((asked.link.port, asked) for asked in settings)

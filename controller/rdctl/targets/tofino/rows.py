@@ -1,6 +1,6 @@
 """A link's settings as rows of the SDE's traffic manager tables (bf_rt_tm_tf1.json and _tf2)."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from rdctl.model import Link, PerClass
@@ -87,10 +87,10 @@ def managed(port: PortQueues, site: Site, chip: Chip, choice: QueueChoice) -> Ro
     return rows
 
 
-def released(port: int, site: Site, chip: Chip) -> Rows:
+def released(port: int, queues: Iterable[Queue], chip: Chip) -> Rows:
     """The rows that return a port to the SDE's defaults (bf_tm_tofino_set_default_for_q)."""
     rows: Rows = {port_row("tm.port.sched_cfg", port): {"max_rate_enable": False}}
-    for queue in site.queues:
+    for queue in queues:
         rows |= _scheduler(queue, arithmetic.MAX_WEIGHT, 0, None)
         rows |= _buffer(queue, chip.default_guaranteed_cells, chip.default_pool_cells, "80%")
     return rows

@@ -20,6 +20,8 @@ class Survey(NamedTuple):
     sites: dict[int, Site]
     """What each link will have once the ports are up."""
     problems: list[str]
+    maps: dict[int, list[Queue]]
+    """The queue to which each queue ID of a link's port leads."""
 
 
 def take(bfrt: BfRuntime, settings: TofinoSettings, links: Sequence[Link]) -> Survey:
@@ -33,6 +35,7 @@ def take(bfrt: BfRuntime, settings: TofinoSettings, links: Sequence[Link]) -> Su
     pool_cells = bfrt.read_row(INGRESS_POOL, "size_cells")["size_cells"]
     budgets = arithmetic.link_budgets(links, pool_cells, chip)
     sites = {}
+    maps: dict[int, list[Queue]] = {}
     for link in links:
         try:
             speed_bps = _speed_bps(link, planned.get(link.port) or present.get(link.port))
@@ -41,11 +44,12 @@ def take(bfrt: BfRuntime, settings: TofinoSettings, links: Sequence[Link]) -> Su
                     f"its {budgets[link.port]} cells do not hold a frame of each class; "
                     "enlarge IG_APP_POOL_0 in tm.pool.cfg, or manage fewer links"
                 )
-            queues = _own_queues(bfrt, link.port, settings.queues.ids)
+            maps |= queue_maps(bfrt, [link.port])
+            queues = _own_queues(bfrt, maps[link.port], settings.queues.ids)
             sites[link.port] = Site(queues, speed_bps, budgets[link.port])
         except UserError as error:
             problems.append(f"port {link.port}: {error}")
-    return Survey(present, sites, problems)
+    return Survey(present, sites, problems, maps)
 
 
 def queue_maps(bfrt: BfRuntime, numbers: Iterable[int]) -> dict[int, list[Queue]]:
@@ -64,16 +68,21 @@ def _speed_bps(link: Link, fields: Fields | None) -> float:
     if fields is None:
         raise UserError("it has not been added; add it, or give its speed under tofino.ports")
     speed_bps = ports.speed_bps(fields)
-    if link.rate_bps > speed_bps:
-        raise UserError(
-            f"rate {format_rate(link.rate_bps)} is above its speed, {format_rate(speed_bps)}; "
-            "lower the rate, or give another speed under tofino.ports"
-        )
+    if fault := speed_fault(link, speed_bps):
+        raise UserError(fault)
     return speed_bps
 
 
-def _own_queues(bfrt: BfRuntime, port: int, ids: PerClass[int]) -> PerClass[Queue]:
-    by_id = queue_maps(bfrt, [port])[port]
+def speed_fault(link: Link, speed_bps: float) -> str | None:
+    if link.rate_bps <= speed_bps:
+        return None
+    return (
+        f"rate {format_rate(link.rate_bps)} is above its speed, {format_rate(speed_bps)}; "
+        "lower the rate, or give another speed under tofino.ports"
+    )
+
+
+def _own_queues(bfrt: BfRuntime, by_id: Sequence[Queue], ids: PerClass[int]) -> PerClass[Queue]:
     if max(ids) >= len(by_id):
         raise UserError(
             f"{bfrt.chip.name} has no queue ID {max(ids)}; keep tofino.queues below {len(by_id)}"

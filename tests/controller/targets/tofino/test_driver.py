@@ -280,7 +280,7 @@ def test_warnings_name_what_the_owner_has_set_up_otherwise(switch, connect):
         switch.add_port(link.port, up)
     switch.cabled = {0, 8}
     driver = connect(ports={})
-    assert run(driver.warnings(links)) == []
+    assert run(driver.examine(links))[:2] == ((), [])
 
     switch.cabled = set()
     switch.ports[0] |= {"$TX_MTU": 1000, "$RX_PFC_EN_MAP": 8}
@@ -296,7 +296,7 @@ def test_warnings_name_what_the_owner_has_set_up_otherwise(switch, connect):
         "port 8: queue 7 has a higher priority than RD's",
         "port 8: the port is shaped to 5Gbit, which the link's rate will replace",
     ]
-    found = run(driver.warnings([Link(0, 100e9), Link(8, 1e9)]))
+    found = run(driver.examine([Link(0, 100e9), Link(8, 1e9)])).warnings
     assert [line[: len(start)] for line, start in zip(found, starts, strict=True)] == starts
     assert switch.writes == []
 

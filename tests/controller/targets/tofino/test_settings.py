@@ -49,3 +49,14 @@ def test_bf_runtime_is_the_default_and_another_port_is_p4runtimes(endpoint, keys
 def test_a_slip_is_named(endpoint, keys, error):
     with pytest.raises(UserError, match=error):
         endpoint(keys)
+
+
+@pytest.mark.parametrize("speed", ["1G", "10G", "25G", "40G", "50G", "100G", "200G", "400G"])
+def test_a_rate_above_its_ports_speed_is_refused_without_a_switch(endpoint, speed):
+    def keys(rate):
+        ports = f"tofino: {{ports: {{8: {{speed: {speed}}}}}}}"
+        return f"target: tofino, {ports}, links: {{8: {{rate: {rate}Gbit}}}}"
+
+    assert endpoint(keys(speed[:-1]))
+    with pytest.raises(UserError, match=rf"links\.8: rate .* is above its speed, {speed}bit"):
+        endpoint(keys(speed[:-1] + ".1"))
