@@ -12,6 +12,8 @@ WATCH_S = 8.0
 REPEATS = 3
 # So that a command is not timed against the writes that follow the one before.
 PAUSE_S = 1.0
+BULK_SET = "set -k {k} -d {k}ms"
+COMMANDS = ("show", "show --json", BULK_SET, "set -k {k} s3:7", "set --rate {k}0Mbit s3:7")
 
 
 def _cores(switches: Fleet) -> float:
@@ -21,7 +23,7 @@ def _cores(switches: Fleet) -> float:
 
 
 def _commands(switches: Fleet) -> Iterator[Metric]:
-    for words in ("show", "show --json", "set -k {k} -d {k}ms", "set -k {k} s3:7"):
+    for words in COMMANDS:
         times, troubles = [], switches.troubles()
         for number in range(3, 3 + REPEATS):
             times.append(switches.rdctl(*words.format(k=number).split()))
@@ -32,6 +34,15 @@ def _commands(switches: Fleet) -> Iterator[Metric]:
     troubles = switches.troubles()
     yield Metric("a scrape of the metrics", 1e3 * switches.scrape(), "ms")
     yield Metric("  missed periods meanwhile", switches.troubles() - troubles, "", 0)
+    troubles = switches.troubles()
+    for number in range(6, 6 + REPEATS):
+        switches.rdctl(*BULK_SET.format(k=number).split())
+        switches.scrape()
+        time.sleep(PAUSE_S)
+    missed = switches.troubles() - troubles
+    yield Metric(
+        f"missed periods in {REPEATS} bulk sets, each with a scrape at once", missed, "", 0
+    )
 
 
 def metrics() -> Iterator[Metric]:

@@ -1,7 +1,7 @@
 """What the operator asked for, in base units. The config file is parsed into these."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Literal, NamedTuple, cast
 
@@ -51,6 +51,19 @@ class Link:
     share_by: ShareBy = "flow"
     blocks: frozenset[Section] = frozenset()
     """The settings of policies, where they differ from the defaults."""
+    configured_bps: float | None = None
+    """The config's rate, while `rdctl set --rate` has put another in `rate_bps`."""
+
+    def at_rate(self, rate_bps: float) -> Link:
+        """The link with a rate that is in force for now, and is not stored."""
+        return replace(self, rate_bps=rate_bps, configured_bps=self.configured.rate_bps)
+
+    @property
+    def configured(self) -> Link:
+        """The link as the config has it."""
+        if self.configured_bps is None:
+            return self
+        return replace(self, rate_bps=self.configured_bps, configured_bps=None)
 
     def settings[Block: Section](self, model: type[Block]) -> Block:
         """A policy's own settings on this link."""
@@ -94,6 +107,11 @@ class SwitchPlan:
     period_s: float = 0.4
     blocks: tuple[Section, ...] = ()
     """The blocks that policies take in a switch's config, where they are given."""
+
+    @property
+    def configured(self) -> SwitchPlan:
+        """The plan with the config's rates."""
+        return replace(self, links=tuple(link.configured for link in self.links))
 
     def block[Block: Section](self, model: type[Block]) -> Block | None:
         return _find(self.blocks, model)

@@ -42,6 +42,7 @@ def link_json(switch: str, status: LinkStatus) -> Json:
         "uses_k": policy.uses_k,
         "uses_d": policy.uses_d,
         "rate_bps": link.rate_bps,
+        "configured_rate_bps": link.configured_bps,
         "buffer_ms": _ms(link.buffer_s),
         "mtu_bytes": link.mtu_bytes,
         "share_by": link.share_by,

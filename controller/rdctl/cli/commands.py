@@ -121,6 +121,7 @@ def check(config: Path, connect: bool, flows: tuple[str, ...]) -> None:
         "rdctl set -d 5ms s1",
         "rdctl set -k 4 -d 500us s1:3",
         "rdctl set --share-by source s1:3",
+        "rdctl set --rate 17.5Mbit s1:3",
     ),
 )
 @_scope
@@ -132,15 +133,18 @@ def check(config: Path, connect: bool, flows: tuple[str, ...]) -> None:
     shell_complete=_complete_share_by,
     help="What gets a share under policy rd: each flow, or each host by its address.",
 )
+@click.option(
+    "--rate",
+    metavar="RATE|config",
+    help="One link's rate for now, without storing it. 'config' returns to the file's.",
+)
 @_socket
-def set_(
-    scope: str | None, k: str | None, d: str | None, share_by: str | None, socket: Path | None
-) -> None:
-    """Change k, d or share_by now, and in the config file.
+def set_(socket: Path | None, **arguments: str | None) -> None:
+    """Change k, d or share_by now and in the config file, or a link's rate for now.
 
     With no name, it changes every link whose policy uses them.
     """
-    print(tables.render_set(_ask(socket, "set", k=k, d=d, share_by=share_by, scope=scope)))
+    print(tables.render_set(_ask(socket, "set", **arguments)))
 
 
 @app.command(epilog=_examples("rdctl show", "rdctl show s1:3", "rdctl show --json | jq .links"))

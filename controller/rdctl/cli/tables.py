@@ -66,7 +66,11 @@ def render_plans(plans: Mapping[str, SwitchPlan]) -> str:
 
 def render_set(reply: dict[str, Any]) -> str:
     """What `rdctl set` did."""
-    lines = [f"{reply['set']} on {counted(reply['links'], 'link')}; stored in {reply['config']}"]
+    lines = [f"{reply['set']} on {counted(reply['links'], 'link')}"]
+    if reply["config"]:
+        lines[0] += f"; stored in {reply['config']}"
+    if reply.get("rate_set"):
+        lines[0] += "; the rate is not stored"
     if reply["applying"]:
         lines.append(f"Being written to {', '.join(reply['applying'])} now.")
     if reply["pending"]:
@@ -92,8 +96,13 @@ def _remarks(report: dict[str, Any]) -> Iterator[str]:
 
 
 def _notes(links: list[dict[str, Any]]) -> Iterator[str]:
-    """What a policy has to show of its own."""
+    """A rate that is not the config's, and what a policy has to show of its own."""
     for link in links:
+        if configured_bps := link.get("configured_rate_bps"):
+            yield (
+                f"{link['switch']}:{link['port']} rate: {format_rate(link['rate_bps'])} by "
+                f"'rdctl set'; the config has {format_rate(configured_bps)}"
+            )
         own = link.get(link["policy"], {})
         if (share_by := link.get("share_by", "flow")) != "flow":
             own = {"share_by": share_by} | own

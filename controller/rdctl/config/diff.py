@@ -45,6 +45,11 @@ def differences(old: SwitchPlan, new: SwitchPlan) -> Iterator[str]:
 def _link_change(old: Link | None, new: Link | None) -> str:
     if old is None or new is None:
         return "now managed" if new else "no longer managed"
+    if old == new:
+        return ""
+    if old.configured_bps and new.configured_bps:
+        # A rate that is set every second would fill the log.
+        old, new = old.configured, new.configured
     return ", ".join(
         f"{key} {text(_value(old, key))} -> {text(_value(new, key))}"
         for key, text in _FORMATS.items()

@@ -88,14 +88,16 @@ async def _keep_listening(
 
 
 async def _answer(controller: Controller, message: dict[str, Any]) -> dict[str, Any]:
-    keys = ("k", "d", "scope", "share_by")
-    k, d, scope, share_by = (None if message.get(x) is None else str(message[x]) for x in keys)
+    keys = ("k", "d", "scope", "share_by", "rate")
+    k, d, scope, share_by, rate = (
+        None if message.get(x) is None else str(message[x]) for x in keys
+    )
     match message.get("command"):
         case "hello":
             return {"config": str(controller.path.resolve())}
         case "show":
             return await report(controller, Scope.parse(scope))
         case "set":
-            return await controller.set(Change.parse(k, d, scope, share_by))
+            return await controller.set(Change.parse(k, d, scope, share_by, rate))
         case other:
             raise UserError(f"{quoted(other)} is not a command; there are show and set")

@@ -2,9 +2,11 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 
 from finsy.proto import U128, p4r, rpc_code
 
@@ -12,9 +14,10 @@ from rdcommon.errors import UserError
 from rdcommon.quantities import counted
 from rdctl.config.diff import differences
 from rdctl.daemon.attach import loaded_pipeline
-from rdctl.daemon.election import Candidate, is_rdctl
+from rdctl.daemon.election import Bid, Candidate, is_rdctl
 from rdctl.daemon.health import FIRST_RETRY_S, Monitor
-from rdctl.daemon.turns import WATCH_S, Turns, silence_s
+from rdctl.daemon.pace import Pace
+from rdctl.daemon.turns import LEAST_SILENCE_S, WATCH_S, Tenure, Turns, silence_s
 from rdctl.loop import capacity
 from rdctl.loop.status import LinkStatus
 from rdctl.loop.switch import ControlLoop
@@ -23,6 +26,7 @@ from rdctl.pipeline.client import P4Client
 from rdctl.pipeline.p4info import Pipeline
 from rdctl.pipeline.tables import read_epoch
 from rdctl.policies.extension import Json
+from rdctl.targets.base import QueueDriver
 from rdctl.targets.endpoint import Endpoint
 from rdctl.targets.guest import Guest
 from rdctl.targets.p4runtime import CallError, Connection
@@ -31,7 +35,7 @@ log = logging.getLogger("rdctl")
 
 
 _CHECK_S = 2.0
-_SURE_S = 0.5
+_SURE_S = LEAST_SILENCE_S / 2
 _CALLS_A_STEP = 15
 
 
@@ -43,6 +47,7 @@ class Session:
         endpoint: Endpoint,
         plan: SwitchPlan,
         candidate: Candidate,
+        pace: Pace,
         on_takeover: Callable[[], Awaitable[None]],
         *,
         replace_pipeline: bool,
@@ -56,13 +61,16 @@ class Session:
         self._on_takeover = on_takeover
         self._pipeline = endpoint.program.pipeline if endpoint.program else None
         self._loop: ControlLoop | None = None
+        self._driver: QueueDriver | None = None
         self._turn = asyncio.Lock()
+        self._pace = pace
         self._replanned = asyncio.Event()
+        self._replan_at = math.inf
         self._in_force = asyncio.Event()
         self._primary_id = 0
         self._has_predecessor = True
         """Whether another controller may have led since this one did, and changed the config."""
-        self._turns = Turns() if endpoint.shared_api else None
+        self._turns = Turns()
         self._patience = 1
         self._accepted_at = 0.0
         self._task = asyncio.create_task(self._run())
@@ -81,9 +89,13 @@ class Session:
         return self._loop is not None and time.monotonic() - self._accepted_at < _SURE_S
 
     def check(self, plan: SwitchPlan) -> None:
-        """Raise UserError if the switch's pipeline, as far as it is known, cannot hold the plan."""
+        """Raise UserError if the switch, as far as it is known, cannot serve the plan."""
+        driver = self._driver or self.endpoint.new_driver()
         if self._pipeline:
-            capacity.check(self._pipeline, plan, self.endpoint.new_driver())
+            capacity.check(self._pipeline, plan, driver)
+        for link in plan.links:
+            if link.configured_bps and (fault := driver.link_fault(link)):
+                raise UserError(f"{plan.name}:{link.port}: {fault}")
 
     async def check_new_ports(self, plan: SwitchPlan) -> None:
         """Raise UserError if the switch lacks a port that the plan adds, and so would fail."""
@@ -98,13 +110,14 @@ class Session:
         finally:
             await driver.close()
 
-    def replan(self, plan: SwitchPlan, reason: str) -> None:
-        """Follow a new plan: at once if primary, otherwise on becoming so."""
+    def replan(self, plan: SwitchPlan, reason: str, delay_s: float = 0.0) -> None:
+        """Follow a new plan: after the delay if primary, otherwise on becoming so."""
         if plan != self.plan:
             for line in differences(self.plan, plan):
                 log.info("%s (%s)", line, reason)
             self.plan = plan
             self._in_force.clear()
+            self._replan_at = min(self._replan_at, time.monotonic() + delay_s)
             self._replanned.set()
 
     @property
@@ -150,31 +163,35 @@ class Session:
         async with Connection(self.endpoint) as connection:
             # Before the bid, which would unseat the controller of a program that is not ours.
             await loaded_pipeline(connection, replace=self.replace_pipeline)
-            await connection.bid(self._candidate.election_id)
+            bid = Bid(self._candidate)
+            await connection.bid(bid.election_id)
             async with asyncio.TaskGroup() as group:
-                await self._follow_stream(connection, group)
+                await self._follow_stream(connection, bid, group)
 
     async def _visit(self, guest: Guest) -> None:
         """Take turns with other controllers, on a switch that holds no election."""
-        assert self._turns
-
-        def stand_by() -> None:
-            self._has_predecessor = True
-            self._monitor.become("standby", "as another controller is primary")
 
         async def learn() -> None:
             async for digests in guest.digests():
                 await self._learn(digests)
 
         async with guest, asyncio.TaskGroup() as group:
-            await self._turns.wait(await guest.attach(), guest, self.plan.period_s, stand_by)
+            await self._turns.wait(await guest.attach(), guest, self.plan.period_s, self._give_way)
             group.create_task(learn())
             # The program may have been replaced during the wait.
-            await self._lead(guest, guest.attach)
+            await self._lead(guest, guest.attach, self._turns)
 
-    async def _follow_stream(self, connection: Connection, group: asyncio.TaskGroup) -> None:
+    def _give_way(self) -> None:
+        """Rates that were set go to the primary from now on, so ours would grow stale."""
+        self._has_predecessor = True
+        self._monitor.become("standby", "as another controller is primary")
+        self.replan(self.plan.configured, "standing by")
+
+    async def _follow_stream(
+        self, connection: Connection, bid: Bid, group: asyncio.TaskGroup
+    ) -> None:
         role: asyncio.Task[None] | None = None
-        leading = None
+        last_code = None
         async for message in connection.messages():
             if message.HasField("digest"):
                 await self._learn(message.digest)
@@ -184,30 +201,30 @@ class Session:
             code = message.arbitration.status.code
             self._primary_id = U128.decode(message.arbitration.election_id)
             self._has_predecessor |= code != rpc_code.OK
-            if leading != (code == rpc_code.OK):
-                leading = code == rpc_code.OK
+            if code != last_code:
+                last_code = code
                 if role:
                     role.cancel()
                     await asyncio.wait([role])
-                role = group.create_task(
-                    self._lead(connection, lambda: self._load(connection))
-                    if leading
-                    else self._stand_by(connection)
-                )
+                if code == rpc_code.OK:
+                    load = partial(self._load, connection)
+                    role = group.create_task(self._lead(connection, load, Tenure()))
+                elif code != rpc_code.NOT_FOUND:
+                    role = group.create_task(self._stand_by(connection, bid))
             if code == rpc_code.NOT_FOUND:
-                # The primary has left. BMv2 and the SDE promote the next client themselves, but
+                # There is no primary. BMv2 and the SDE promote the next client themselves, but
                 # the specification has it bid at least the highest ID that the switch has seen.
-                self._candidate.outbid(self._primary_id)
-                await connection.bid(self._candidate.election_id)
+                bid.outbid(self._primary_id)
+                await connection.bid(bid.election_id)
 
     async def _learn(self, digests: p4r.DigestList) -> None:
         async with self._turn:
             if self._loop:
                 await self._loop.learn(digests)
 
-    async def _stand_by(self, connection: Connection) -> None:
+    async def _stand_by(self, connection: Connection, bid: Bid) -> None:
         """Watch the primary's writes: a switch does not notice that it hangs or has lost power."""
-        self._monitor.become("standby", "as another controller is primary")
+        self._give_way()
         pipeline, last_beat, since = None, None, time.monotonic()
         while True:
             pipeline = pipeline or await loaded_pipeline(connection, replace=True)
@@ -218,33 +235,34 @@ class Session:
                 last_beat, since = beat, time.monotonic()
             elif asked - since > self._patience * silence_s(self.plan.period_s):
                 log.warning("%s: the primary has fallen silent; taking over", self.plan.name)
-                self._candidate.outbid(self._primary_id)
+                bid.outbid(self._primary_id)
             if self._candidate.outranks(self._primary_id):
-                self._candidate.outbid(self._primary_id)
+                bid.outbid(self._primary_id)
             # Another session may have raised the ID too, and all switches must see the same.
-            if self._candidate.election_id != connection.election_id:
-                await connection.bid(self._candidate.election_id)
+            if bid.election_id != connection.election_id:
+                await connection.bid(bid.election_id)
             await asyncio.sleep(WATCH_S)
 
-    async def _lead(self, client: P4Client, load: Callable[[], Awaitable[Pipeline]]) -> None:
+    async def _lead(
+        self, client: P4Client, load: Callable[[], Awaitable[Pipeline]], tenure: Tenure
+    ) -> None:
         if self._has_predecessor:
             await self._on_takeover()
             self._has_predecessor = False
         driver, call_s = self.endpoint.new_driver(), self.endpoint.target.call_timeout_s
         try:
             self._pipeline = await load()
-            self._replanned.clear()
+            self._replan_at = math.inf
             loop = ControlLoop(self.plan, self._pipeline, client, driver)
             # Each call has its own deadline. This one is for a driver that waits on something else.
             deadline_s = _CALLS_A_STEP * call_s
             await self._start(loop, deadline_s)
-            self._loop = loop
+            tenure.begin(loop)
+            self._loop, self._driver = loop, driver
             self._monitor.become("primary", f"managing {counted(len(self.plan.links), 'link')}")
-            await self._keep_time(loop, deadline_s)
+            await self._keep_time(loop, tenure, deadline_s)
         finally:
-            if self._turns and self._loop:
-                self._turns.own_epoch = self._loop.epoch
-            self._loop = None
+            self._loop = self._driver = None
             async with asyncio.timeout(call_s):
                 await driver.close()
 
@@ -270,38 +288,34 @@ class Session:
             raise
         self._patience = 1
 
-    async def _keep_time(self, loop: ControlLoop, deadline_s: float) -> None:
-        due = time.monotonic() + loop.tick_s
+    async def _keep_time(self, loop: ControlLoop, tenure: Tenure, deadline_s: float) -> None:
+        self._pace.start(time.monotonic(), loop.tick_s, self.plan.period_s)
         while True:
-            if not self._replanned.is_set():
+            if self._replan_at == math.inf:
                 self._in_force.set()
-            await _wait(self._replanned, due - time.monotonic())
+            await _wait(self._replanned, min(self._pace.due, self._replan_at) - time.monotonic())
+            self._replanned.clear()
             async with asyncio.timeout(deadline_s), self._turn:
-                if self._replanned.is_set():
-                    self._replanned.clear()
-                    await self._confirm(loop)
+                if time.monotonic() >= self._replan_at:
+                    self._replan_at = math.inf
+                    await tenure.confirm()
                     await loop.reconfigure(self.plan)
-                if time.monotonic() >= due:
-                    due = await self._tick(loop, due)
+                if time.monotonic() >= self._pace.due:
+                    await self._tick(loop, tenure)
 
-    async def _confirm(self, loop: ControlLoop) -> None:
-        """A switch that holds an election refuses an unseated controller's writes by itself."""
-        if self._turns:
-            await self._turns.confirm(loop.epoch)
-
-    async def _tick(self, loop: ControlLoop, due: float) -> float:
-        """Run the tick that is due, and return when the next one is."""
+    async def _tick(self, loop: ControlLoop, tenure: Tenure) -> None:
         began = time.monotonic()
-        await self._confirm(loop)
+        await tenure.confirm()
         await loop.tick()
         ended = time.monotonic()
         self._accepted_at = began
         self.health.ticks += 1
         self.health.tick_seconds += ended - began
-        if ended < due + loop.tick_s:
-            return due + loop.tick_s
-        self._monitor.missed(ended - due, self.plan.period_s)
-        return ended + loop.tick_s
+        if (late_s := ended - self._pace.due) < loop.tick_s:
+            self._pace.advance(loop.tick_s)
+        else:
+            self._monitor.missed(late_s, self.plan.period_s)
+            self._pace.start(ended, loop.tick_s, self.plan.period_s)
 
 
 async def _wait(event: asyncio.Event, timeout_s: float) -> None:

@@ -2,23 +2,28 @@
 
 import asyncio
 import logging
+from collections.abc import Iterable
 from contextlib import suppress
+from itertools import count
 
 from rdcommon import yamlfile
 from rdcommon.errors import UserError
 from rdcommon.yamlfile import Document
 from rdctl.config import store
-from rdctl.config.change import Change, same_effect
+from rdctl.config.change import Change, keep_rates, same_effect
 from rdctl.config.loading import Deployment, prepare
 from rdctl.config.schema import Config
 from rdctl.daemon.election import Candidate
+from rdctl.daemon.pace import Pace
 from rdctl.daemon.session import Session
 from rdctl.model import SwitchPlan
 
 log = logging.getLogger("rdctl")
 
 _SETTLE_S = 1.0
-# A link takes about a millisecond to rewrite, and `rdctl set` should not keep its user waiting.
+# The time that a change is given for each link. It needs a third, and the ticks fit in between.
+_LINK_S = 0.001
+# `rdctl set` should not keep its user waiting.
 _MOST_LINKS_TO_AWAIT = 64
 _NEED_RESTART = ("socket", "metrics", "priority")
 
@@ -34,6 +39,7 @@ class Controller:
         self._started_with = deployment.config
         self._parsed = deployment.document, deployment.config
         self._candidate = Candidate(deployment.config.priority)
+        self._numbers = count()
         self._changing = asyncio.Lock()
         self._takeover: asyncio.Task[None] | None = None
         for name in deployment.endpoints:
@@ -61,6 +67,7 @@ class Controller:
             deployment.endpoints[name],
             deployment.config.plans[name],
             self._candidate,
+            Pace(next(self._numbers)),
             self._before_takeover,
             replace_pipeline=replace_pipeline,
         )
@@ -115,29 +122,37 @@ class Controller:
             log.info("%s: letting go, as %s", name, why)
             del self.sessions[name]
         await asyncio.gather(*(session.close() for session in stale.values()))
-        for name, plan in deployment.config.plans.items():
-            if name in self.sessions:
-                self.sessions[name].replan(plan, reason)
-            else:
+        plans = deployment.config.plans
+        self._replan((keep_rates(old, plans[name]) for name, old in self.plans.items()), reason)
+        for name in plans:
+            if name not in self.sessions:
                 self._start(deployment, name, replace_pipeline=False)
+
+    def _replan(self, plans: Iterable[SwitchPlan], reason: str) -> None:
+        """One switch after another. No switch waits for another's answer."""
+        delay_s = 0.0
+        for plan in plans:
+            session = self.sessions[plan.name]
+            changed = {*plan.links} - {*session.plan.links}
+            session.replan(plan, reason, delay_s)
+            delay_s += _LINK_S * len(changed)
 
     async def set(self, change: Change) -> dict[str, object]:
         """Store the change, then put it in force. UserError means that neither happened."""
         async with self._changing:
             plans = change.apply(self.plans)
             counts = {
-                name: count
+                name: number
                 for name, plan in plans.items()
-                if (count := sum(bool(change.keys_for(name, link)) for link in plan.links))
+                if (number := sum(change.reaches(name, link) for link in plan.links))
             }
             sessions = [self.sessions[name] for name in counts]
             if all(session.health.state == "standby" for session in sessions):
                 raise UserError("this controller is a standby; run the command on the primary")
             for session in sessions:
                 session.check(plans[session.plan.name])
-            unloaded = await asyncio.to_thread(self._store, change)
-            for session in sessions:
-                session.replan(plans[session.plan.name], "rdctl set")
+            unloaded = bool(change.values) and await asyncio.to_thread(self._store, change)
+            self._replan((plans[name] for name in counts), "rdctl set")
         links = sum(counts.values())
         if links <= _MOST_LINKS_TO_AWAIT:
             await asyncio.gather(*(session.settle(_SETTLE_S) for session in sessions))
@@ -145,7 +160,8 @@ class Controller:
         return {
             "set": str(change),
             "links": links,
-            "config": str(self.path),
+            "config": str(self.path) if change.values else None,
+            "rate_set": isinstance(change.rate, float),
             "applying": [s.plan.name for s in behind if s.health.state == "primary"],
             "pending": [s.plan.name for s in behind if s.health.state != "primary"],
             "unloaded_edits": unloaded,

@@ -193,7 +193,7 @@ def _shape(plan: SwitchPlan) -> object:
     links = {
         (
             link.port,
-            link.rate_bps,
+            link.configured.rate_bps,
             link.buffer_s,
             link.mtu_bytes,
             POLICIES[link.policy].link_extension,

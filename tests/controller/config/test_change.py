@@ -129,6 +129,28 @@ def test_what_cannot_work_is_refused_with_what_would(k, d, scope, message):
         edited(CONFIG, k, d, scope)
 
 
+@pytest.mark.parametrize(
+    ("rate", "scope", "message"),
+    [
+        ("5Mbit", None, "a rate is for one link; name it"),
+        ("5Mbit", "s1", "a rate is for one link; name it"),
+        ("5Mbit", "s1:3", "not a managed link"),
+        ("5000", "s1:2", "no unit; write it like 5Mbit"),
+        ("0bit", "s1:2", "above zero"),
+        ("1Mbit", "s1:2", "s1:2: d = 10ms is less than .* or a rate of 1.22Mbit or more"),
+    ],
+)
+def test_a_rate_that_cannot_work_is_refused(rate, scope, message):
+    with pytest.raises(UserError, match=message):
+        Change.parse(None, None, scope, rate=rate).apply(parse(CONFIG).plans)
+
+
+def test_a_new_d_must_work_at_the_rate_that_was_set():
+    slow = Change.parse(None, None, "s1:2", rate="2Mbit").apply(parse(CONFIG).plans)
+    with pytest.raises(UserError, match="at 2Mbit"):
+        Change.parse(None, "5ms", None).apply(slow)
+
+
 def test_the_least_d_that_is_offered_works():
     assert settings(edited(CONFIG, d="606us"))["s1", 2] == (2, 606e-6)
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from rdcommon import yamlfile
 from rdcommon.errors import UserError
 from rdctl.config.loading import prepare
-from rdctl.daemon.election import Candidate, is_rdctl
+from rdctl.daemon.election import Bid, Candidate, is_rdctl
 from rdctl.targets.p4runtime import Connection
 from tests.controller.rig import CONFIG, fetch_metrics, free_address
 from tests.support.lab import eventually
@@ -100,21 +100,63 @@ def test_a_standby_that_is_promoted_before_its_bid_returns_keeps_its_stream(site
     assert [each.arbitration.election_id.low for each in asyncio.run(answers())] == [1, 2]
 
 
-@given(st.integers(0, 255), st.integers(0, (1 << 127) - 1))
-def test_a_candidate_can_rise_above_any_id_and_never_falls(priority, rival):
-    candidate = Candidate(priority)
-    before = candidate.election_id
-    assert is_rdctl(before)
-    candidate.outbid(rival)
-    assert max(before, rival + 1) <= candidate.election_id < 1 << 128
+def test_a_lone_controller_that_restarts_never_says_that_another_is_primary(site):
+    switch, daemon = site.running()
+    for _ in range(2):
+        daemon.signal(signal.SIGTERM)
+        daemon.process.wait()
+        eventually(lambda: not switch.server._arbiter._clients)
+        daemon = site.start()
+        daemon.reach("primary")
+        assert "standby" not in daemon.log
+
+
+LARGEST = (1 << 128) - 1
+OUR_LARGEST = Bid(Candidate(0)).election_id | (1 << 112) - 1
+
+
+@pytest.mark.parametrize("stray", [LARGEST, 1 << 127, OUR_LARGEST], ids=hex)
+def test_a_client_that_bids_high_and_leaves_affects_one_switch_until_it_restarts(site, stray):
+    other = site.switch()
+    switch, daemon = site.running(
+        STEADY + f"  s2: {{target: embedded, address: '{other.address}'}}\n"
+    )
+    daemon.reach("primary", "s2")
+    ours = other.server._arbiter._highest
+
+    async def visit():
+        async with Connection(prepare(yamlfile.read(site.config)).endpoints["s1"]) as connection:
+            await connection.bid(stray)
+            await asyncio.to_thread(daemon.says, "s1: standby")
+
+    asyncio.run(visit())
+    daemon.reach("primary")
+    for name, old in (("s1", switch), ("s2", other)):
+        old.server.stop()
+        daemon.reach("down", name)
+        new = site.switch(old.address)
+        daemon.reach("primary", name)
+        assert new.server._arbiter._highest == ours
+    assert "Traceback" not in daemon.log
+
+
+@given(st.integers(0, 255), st.integers(0, LARGEST) | st.sampled_from([LARGEST, OUR_LARGEST]))
+def test_a_bid_can_reach_any_id_and_leaves_the_other_switches_one_of_ours(priority, rival):
+    bid = Bid(candidate := Candidate(priority))
+    before = bid.election_id
+    bid.outbid(rival)
+    assert max(before, min(rival + 1, LARGEST)) <= bid.election_id <= LARGEST
+    assert is_rdctl(Bid(candidate).election_id)
 
 
 def test_equals_that_outbid_the_same_id_do_not_clash_and_the_elder_wins():
-    dead, elder, younger = Candidate(100), Candidate(100), Candidate(100)
-    for candidate in (elder, younger):
-        candidate.outbid(dead.election_id)
+    candidates = [Candidate(100) for _ in range(3)]
+    dead, elder, younger = map(Bid, candidates)
+    for bid in (elder, younger):
+        bid.outbid(dead.election_id)
     assert elder.election_id > younger.election_id > dead.election_id
-    assert not younger.outranks(elder.election_id)
+    assert not candidates[2].outranks(elder.election_id)
+    assert Bid(candidates[1]).election_id == elder.election_id
 
 
 def test_another_kind_of_controller_is_not_mistaken_for_ours():

@@ -5,6 +5,7 @@ from contextlib import closing
 
 import pytest
 
+from rdcommon.errors import UserError
 from rdctl.pipeline import counters
 from rdctl.pipeline.constants import BRIDGE_BYTES
 from rdctl.pipeline.placement import Placement
@@ -214,3 +215,56 @@ def test_check_names_each_reason_why_the_program_cannot_be_used(site, switch, co
     switch.stop()
     [down] = problems()
     assert "does not answer (UNAVAILABLE); check that bf_switchd runs" in down
+
+
+@pytest.mark.parametrize("running", [True, False], ids=["reloaded", "restarted"])
+def test_a_link_that_is_taken_out_gets_the_sdes_defaults_and_other_links_stay(
+    site, started, install, running
+):
+    def write(links):
+        ports = {port: {"speed": "10G"} for port in (8, 136)}
+        site.config.write_text(config(started, install, f"links: {{{links}}}", ports=ports))
+
+    def state(port):
+        with started.lock:
+            tables = ("tm.queue.buffer", "tm.queue.sched_cfg")
+            rows = [started.queue(table, port, queue) for table in tables for queue in (0, 1)]
+            return [dict(row) for row in (*rows, started.port("tm.port.sched_cfg", port))]
+
+    defaults = state(136)
+    write("8: {rate: 1Gbit, buffer: 5ms}, 136: {rate: 1Gbit, buffer: 5ms}")
+    daemon = site.start()
+    daemon.reach("primary")
+    kept = state(8)
+    assert state(136) != defaults
+    write("8: {rate: 1Gbit, buffer: 5ms}")
+    if running:
+        daemon.signal(signal.SIGHUP)
+    else:
+        daemon.kill()
+        site.start().reach("primary")
+    eventually(lambda: len(started.tables["pipe.rd_queues"].entries) == 2)
+    assert (state(136), state(8)) == (defaults, kept)
+
+
+@one_chip
+def test_a_rate_that_is_set_moves_the_shaper_up_to_the_ports_speed(site, started, install):
+    started.add_port(8, {"$SPEED": "BF_SPEED_10G", "$FEC": "BF_FEC_TYP_NONE"})
+    site.config.write_text(config(started, install, "links: {8: {rate: 1Gbit}}"))
+    daemon = run(site)
+    for gbit in (0.2, 5):
+        daemon.ask("set", rate=f"{gbit}Gbit")
+        assert started.port("tm.port.sched_shaping", 8)["max_rate"] == pytest.approx(
+            gbit * 1e6, rel=0.003
+        )
+    with pytest.raises(UserError, match="s1:8: rate 40Gbit is above its speed, 10Gbit"):
+        daemon.ask("set", rate="40Gbit")
+    assert daemon.health()["failures"] == 0
+
+
+@one_chip
+def test_check_connect_prints_the_buffer_of_the_switchs_own_pool(site, started, configure):
+    started.ingress_pool_cells = 50_000
+    printed = site.rdctl("check", "--connect", site.config).stdout
+    assert "1MB, 8ms" in printed
+    assert "default pool" not in printed
