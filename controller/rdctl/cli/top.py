@@ -10,6 +10,7 @@ from rich.live import Live
 from rich.text import Text
 
 from rdcommon.errors import UserError
+from rdctl.cli import narrow
 from rdctl.cli.tables import render
 
 Report = dict[str, Any]
@@ -20,7 +21,7 @@ def watch(fetch: Callable[[], Report], interval_s: float) -> None:
     console = Console()
     if not console.is_terminal:
         raise UserError("top needs a terminal; use 'rdctl show' in a pipe")
-    frame = _frame(fetch(), console.height)
+    frame = _frame(fetch(), *console.size)
     with (
         suppress(KeyboardInterrupt),
         Live(console=console, screen=True, auto_refresh=False) as live,
@@ -29,7 +30,7 @@ def watch(fetch: Callable[[], Report], interval_s: float) -> None:
             live.update(frame, refresh=True)
             time.sleep(interval_s)
             try:
-                frame = _frame(fetch(), console.height)
+                frame = _frame(fetch(), *console.size)
             except UserError as error:
                 frame = Text(str(error), "red")
 
@@ -40,14 +41,15 @@ def _load(link: Report) -> float:
     return round(float(rate_bps / link["rate_bps"]), 1)
 
 
-def _frame(report: Report, height: int) -> Text:
+def _frame(report: Report, width: int, height: int) -> Text:
     links = sorted(report["links"], key=_load, reverse=True)[: max(1, (height - 2) // 2)]
     missed = sum(switch["missed_periods"] for switch in report["switches"])
     title = (
-        f"{time.strftime('%X')}  {len(links)} of {len(report['links'])} links, the busiest first; "
+        f"{time.strftime('%X')}  {len(links)} of {len(report['links'])} links, busiest first; "
         f"{missed} missed periods; Ctrl-C ends"
     )
-    text = Text(f"{title}\n{render(report | {'links': links})}", no_wrap=True, overflow="crop")
+    body = render(report | {"links": links}, lambda rows: narrow.fit(rows, width))
+    text = Text(f"{title}\n{body}")
     text.highlight_regex(r"(?m)^LINK .*$", "reverse")
     text.highlight_regex(r"(?m)^\S+ \(\S+\): down.*$", "red")
     return text
