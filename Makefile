@@ -16,8 +16,8 @@ FRAMES := 100000
 demo: setup
 	@$(AS_ROOT) $(BIN)/rdlab run topologies/demo.yaml --out out/demo
 
-test: lint kernel
-	@scripts/install-packages openssl gpg libprotobuf-dev protobuf-compiler protobuf-compiler-grpc
+test: lint kernel $(BIN)/promtool
+	@scripts/install-packages openssl gpg systemd libprotobuf-dev protobuf-compiler protobuf-compiler-grpc
 	$(AS_ROOT) $(BIN)/pytest -m "not ($(ALONE))" -n auto --maxprocesses 4 --dist loadfile
 	$(AS_ROOT) $(BIN)/pytest -m "$(ALONE)"
 
@@ -46,6 +46,9 @@ kernel: setup
 .venv/installed: .venv/pyvenv.cfg pyproject.toml requirements.txt
 	$(BIN)/pip install --quiet --constraint requirements.txt --editable '.[dev]'
 	touch $@
+
+$(BIN)/promtool: | .venv/installed
+	scripts/fetch-promtool $(BIN)
 
 p4:
 	$(PYTHON) -m p4src.compile

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 from tests.controller.targets.tofino.source import sde_source
+from tests.support.lab import SCRIPTS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -17,6 +18,8 @@ NEEDS = {
     "bmv2": (lambda: shutil.which("simple_switch_grpc"), "simple_switch_grpc is not on PATH"),
     "p4c": (lambda: shutil.which("p4c-bm2-ss"), "p4c-bm2-ss is not on PATH"),
     "tofino": (lambda: shutil.which("p4c-barefoot"), "the Tofino compiler is not on PATH"),
+    "promtool": ((SCRIPTS / "promtool").exists, "`make .venv/bin/promtool` has not been run"),
+    "systemd": (lambda: shutil.which("systemd-analyze"), "systemd is not installed"),
     "sde": (sde_source, "no SDE source tree in $SDE, or around a run_switchd.sh on PATH"),
 }
 

@@ -1,21 +1,16 @@
 """Prometheus metrics: what `rdctl show` reports, in base units."""
 
-import logging
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple, get_args
-from wsgiref.simple_server import WSGIServer
 
-from prometheus_client import CollectorRegistry, ProcessCollector, start_http_server
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
-from prometheus_client.registry import Collector
-
+from rdctl.api.exposition import Metric
 from rdctl.api.status import State
 from rdctl.policies import POLICIES, SWITCH_EXTENSIONS, extension
 
-log = logging.getLogger("rdctl")
-
 Report = dict[str, Any]
+
+_BYTES = 1 / 8
+"""Of a bit. Prometheus's base unit is the byte."""
 
 
 class _Field(NamedTuple):
@@ -37,27 +32,38 @@ _SWITCH = (
 _LINK = (
     _Field("k", "link_k", "The intended rate of a greedy R flow over a greedy D flow's."),
     _Field("ratio", "link_ratio", "The measured rate of a greedy R flow over a greedy D flow's."),
-    _Field("d_ms", "link_d_seconds", "The bound on a class D packet's wait.", 1e-3),
-    _Field("rate_bps", "link_rate_bits_per_second", "The link's rate."),
+    _Field("d_ms", "link_delay_bound_seconds", "The bound on a class D packet's wait.", 1e-3),
+    _Field("rate_bps", "link_rate_bytes_per_second", "The link's rate.", _BYTES),
 )
 _CLASS = (
     _Field("flows", "flows", "Active flows."),
     _Field("greedy_flows", "greedy_flows", "Flows that take all the rate they can get."),
-    _Field("service_rate_bps", "service_rate_bits_per_second", "The rate given to the class."),
-    _Field("share_bps", "share_bits_per_second", "The rate that one greedy flow or host is due."),
-    _Field("rate_bps", "rate_bits_per_second", "The rate at which the class was forwarded."),
+    _Field(
+        "service_rate_bps", "service_rate_bytes_per_second", "The rate given to the class.", _BYTES
+    ),
+    _Field(
+        "share_bps",
+        "share_bytes_per_second",
+        "The rate that one greedy flow or host is due.",
+        _BYTES,
+    ),
+    _Field(
+        "rate_bps", "rate_bytes_per_second", "The rate at which the class was forwarded.", _BYTES
+    ),
     _Field("limit_bytes", "buffer_bytes", "The limit of the class's queue."),
     _Field("packets", "packets_total", "Packets forwarded."),
     _Field("bytes", "bytes_total", "Bytes forwarded."),
     _Field("marks", "marks_total", "Packets marked Congestion Experienced."),
 )
-_PAUSE_FACTOR = 3
-_QUANTILES = {"p50": "0.5", "p99": "0.99", "max": "1"}
+_RECENT_WAITS = {
+    "p99": "The 99th percentile of recent waits of forwarded packets.",
+    "max": "The longest recent wait of a forwarded packet.",
+}
 
 
-def _family(name: str, text: str, labels: list[str]) -> CounterMetricFamily | GaugeMetricFamily:
-    kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
-    return kind(f"ratedelay_{name}", text, labels=labels)
+def _family(name: str, text: str, labels: list[str]) -> Metric:
+    kind = "counter" if name.endswith("_total") else "gauge"
+    return Metric(f"ratedelay_{name}", kind, text, labels)
 
 
 def _fields(
@@ -93,14 +99,26 @@ def _links(links: list[tuple[list[str], Report]]) -> Iterator[Metric]:
 def _classes(classes: list[tuple[list[str], Report]]) -> Iterator[Metric]:
     labels = ["switch", "port", "class"]
     drops = _family("drops_total", "Packets dropped.", [*labels, "cause"])
-    waits = _family("wait_seconds", "Recent waits of forwarded packets.", [*labels, "quantile"])
     for values, row in classes:
         for cause, count in row["drops"].items():
             drops.add_metric([*values, cause], count)
-        for key, wait_ms in (row["wait_ms"] or {}).items():
-            waits.add_metric([*values, _QUANTILES[key]], wait_ms / 1e3)
-    yield from (drops, waits)
+    yield drops
+    yield from _waits(labels, classes)
     yield from _fields(_CLASS, labels, classes)
+
+
+def _waits(labels: list[str], classes: list[tuple[list[str], Report]]) -> Iterator[Metric]:
+    waits = Metric("ratedelay_wait_seconds", "histogram", "Waits of forwarded packets.", labels)
+    for values, row in classes:
+        if row["wait_histogram"]:
+            waits.add_histogram(values, *row["wait_histogram"])
+    yield waits
+    for key, text in _RECENT_WAITS.items():
+        recent = _family(f"wait_{key}_seconds", text, labels)
+        for values, row in classes:
+            if row["wait_ms"]:
+                recent.add_metric(values, row["wait_ms"][key] / 1e3)
+        yield recent
 
 
 def _own(
@@ -130,48 +148,12 @@ def _policies(report: Report, links: list[tuple[list[str], Report]]) -> Iterator
         yield from (_own(metric, ["switch"], items) for metric in kind.metrics)
 
 
-class _ReportCollector(Collector):
-    def __init__(self, source: Callable[[], Report]) -> None:
-        self._source = source
-
-    def collect(self) -> Iterator[Metric]:
-        for family in self._families(self._source()):
-            began = time.thread_time()
-            yield family
-            # The caller has encoded the family meanwhile, and kept the loops from the interpreter.
-            time.sleep(_PAUSE_FACTOR * (time.thread_time() - began))
-
-    def _families(self, report: Report) -> Iterator[Metric]:
-        links = [([link["switch"], str(link["port"])], link) for link in report["links"]]
-        yield from _health(report)
-        yield from _links(links)
-        yield from _classes(
-            [([*at, row["name"]], row) for at, link in links for row in link["classes"].values()]
-        )
-        yield from _policies(report, links)
-
-
-class MetricsServer:
-    """Serves from threads of its own, which call `source` for each scrape."""
-
-    def __init__(self, address: str, source: Callable[[], Report]) -> None:
-        self._address = address
-        self._registry = CollectorRegistry()
-        self._registry.register(_ReportCollector(source))
-        ProcessCollector(registry=self._registry)
-        self._server: WSGIServer | None = None
-        self._warned = False
-
-    def claim(self) -> None:
-        """Start serving if the port is free. A standby gets it when the primary has gone."""
-        if self._server or self._address == "off":
-            return
-        host, _, port = self._address.rpartition(":")
-        try:
-            self._server, _ = start_http_server(int(port), host.strip("[]"), self._registry)
-        except (OSError, UnicodeError) as error:
-            if not self._warned:
-                log.warning("no metrics until %s can be listened on: %s", self._address, error)
-            self._warned = True
-        else:
-            log.info("serving metrics on http://%s:%d/metrics", host, self._server.server_port)
+def families(report: Report) -> Iterator[Metric]:
+    """From a report with histograms. Each is made when it is asked for."""
+    links = [([link["switch"], str(link["port"])], link) for link in report["links"]]
+    yield from _health(report)
+    yield from _links(links)
+    yield from _classes(
+        [([*at, row["name"]], row) for at, link in links for row in link["classes"].values()]
+    )
+    yield from _policies(report, links)

@@ -6,19 +6,20 @@ import logging
 import os
 import socket
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from rdcommon.errors import UserError
 from rdctl.api import client
+from rdctl.api.listener import Listener
 
 log = logging.getLogger("rdctl")
 
 Handler = Callable[[dict[str, Any]], Awaitable[dict[str, Any]]]
 
 _MAX_PATH_BYTES = 107
-_NO_LINE = asyncio.IncompleteReadError, asyncio.LimitOverrunError
+_MOST_CLIENTS = 128
 
 
 def check_path(path: Path, config: Path) -> None:
@@ -65,6 +66,7 @@ class ControlServer:
     def __init__(self, path: Path, handler: Handler) -> None:
         self._path = path
         self._handler = handler
+        self._listener = Listener(self._reply, b"\n", _MOST_CLIENTS)
         self._server: asyncio.Server | None = None
         self._inode: os.stat_result | None = None
 
@@ -74,7 +76,7 @@ class ControlServer:
             if self._holds_path() or (not by_right and _is_served(self._path)):
                 return
             self.close()
-            self._server = await asyncio.start_unix_server(self._serve, sock=self._bind())
+            self._server = await asyncio.start_unix_server(self._listener.serve, sock=self._bind())
         log.info("taking commands on %s", self._path)
 
     def close(self) -> None:
@@ -103,11 +105,8 @@ class ControlServer:
             draft.replace(self._path)
             return listener.dup()
 
-    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        with closing(writer), suppress(ConnectionError, TimeoutError, *_NO_LINE):
-            line = await asyncio.wait_for(reader.readuntil(), client.TIMEOUT_S)
-            writer.write(json.dumps(await self._answer(line)).encode() + b"\n")
-            await asyncio.wait_for(writer.drain(), client.TIMEOUT_S)
+    async def _reply(self, line: bytes) -> bytes:
+        return json.dumps(await self._answer(line)).encode() + b"\n"
 
     async def _answer(self, line: bytes) -> dict[str, Any]:
         try:

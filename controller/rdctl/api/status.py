@@ -29,10 +29,13 @@ def _ms(seconds: float) -> float:
     return round(seconds * 1e3, 6)
 
 
-def link_json(switch: str, status: LinkStatus) -> Json:
+def link_json(switch: str, status: LinkStatus, *, histograms: bool = False) -> Json:
     link = status.link
     policy = POLICIES[link.policy]
-    classes = map(_class, policy.class_names, status.classes, strict=True)
+    classes = [*map(_class, policy.class_names, status.classes, strict=True)]
+    if histograms:
+        for shown, found in zip(classes, status.classes, strict=True):
+            shown["wait_histogram"] = found.wait_totals
     shared = {
         "switch": switch,
         "port": link.port,

@@ -12,7 +12,7 @@ from typing import Any
 from rdcommon import yamlfile
 from rdcommon.errors import UserError, quoted
 from rdctl.api import client, server
-from rdctl.api.metrics import MetricsServer
+from rdctl.api.scrape import MetricsServer
 from rdctl.config.change import Change
 from rdctl.config.loading import Deployment, prepare
 from rdctl.config.scope import Scope
@@ -39,7 +39,7 @@ def run(path: Path, socket: Path | None, *, replace_pipeline: bool, verbose: boo
     # several times a tick, and now and then it would walk every imported module.
     gc.freeze()
     gc.set_threshold(_OBJECTS_A_COLLECTION)
-    # While a thread encodes the metrics, the loops wait this long after each of their system calls.
+    # While a thread parses the config, the loops wait this long after each of their system calls.
     sys.setswitchinterval(_THREAD_TURN_S)
     asyncio.run(_serve(deployment, socket, replace_pipeline))
 
@@ -53,8 +53,8 @@ async def _serve(deployment: Deployment, socket: Path, replace_pipeline: bool) -
     async def answer(message: dict[str, Any]) -> dict[str, Any]:
         return await _answer(controller, message)
 
-    def scrape() -> dict[str, Any]:
-        return asyncio.run_coroutine_threadsafe(answer({"command": "show"}), loop).result()
+    async def scrape() -> dict[str, Any]:
+        return await report(controller, Scope(), histograms=True)
 
     controller = Controller(deployment, replace_pipeline=replace_pipeline)
     commands = server.ControlServer(socket, answer)
@@ -68,6 +68,7 @@ async def _serve(deployment: Deployment, socket: Path, replace_pipeline: bool) -
     finally:
         listening.cancel()
         commands.close()
+        metrics.close()
         await controller.close()
 
 
@@ -77,7 +78,7 @@ async def _keep_listening(
     """Take over the socket and the metrics port from another controller when the time comes."""
     failure = None
     while True:
-        metrics.claim()
+        await metrics.claim()
         await asyncio.sleep(_CLAIM_S)
         try:
             await commands.claim(by_right=controller.leads)

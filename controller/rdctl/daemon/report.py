@@ -11,8 +11,11 @@ from rdctl.policies import SWITCH_EXTENSIONS
 from rdctl.policies.extension import Json
 
 
-async def report(controller: Controller, scope: Scope) -> Json:
-    """The state of the switches and links in the scope, as JSON types."""
+async def report(controller: Controller, scope: Scope, *, histograms: bool = False) -> Json:
+    """The state of the switches and links in the scope, as JSON types.
+
+    Only the metrics need `histograms`, which would double its size.
+    """
     scope.check(controller.plans)
     sessions = {n: s for n, s in controller.sessions.items() if scope.switch in (None, n)}
     switches, links = [], []
@@ -21,7 +24,7 @@ async def report(controller: Controller, scope: Scope) -> Json:
         where = {"target": session.endpoint.target.name, "address": session.endpoint.address}
         switches.append({"name": name, **where, **asdict(session.health)})
         links += [
-            status.link_json(name, link)
+            status.link_json(name, link, histograms=histograms)
             for link in session.status()
             if scope.holds(name, link.link.port)
         ]

@@ -6,6 +6,7 @@ from typing import NamedTuple, get_args
 
 from rdctl.loop.flows import FlowWindow
 from rdctl.model import CLASSES, PerClass
+from rdctl.pipeline import histogram
 from rdctl.pipeline.counters import GRADES, MAX_AGE, Census, Fate
 from rdctl.pipeline.histogram import BUCKETS, Percentiles, percentiles
 from rdctl.pipeline.placement import Placement
@@ -68,6 +69,7 @@ class LinkCounts:
         """What each cell counted in the last period."""
         self.tail_drops = PerClass(0, 0)
         self.wait_buckets: PerClass[Percentiles | None] = PerClass(None, None)
+        self.wait_totals: PerClass[histogram.Totals | None] = PerClass(None, None)
         self.loads: deque[PerClass[Load]] = deque(maxlen=SHOWN_PERIODS)
 
     @property
@@ -142,6 +144,9 @@ class LinkCounts:
             self._waits.popleft()
         recent = growth(counts, self._waits[0].counts)
         self.wait_buckets = PerClass(*(percentiles([recent[b] for b in own]) for own in _BUCKETS))
+        self.wait_totals = PerClass(
+            *(histogram.totals([counts[b] for b in own], self._traits.tick_s) for own in _BUCKETS)
+        )
 
     def flows(self, number: int) -> float:
         return self._windows["flows", number].seen()

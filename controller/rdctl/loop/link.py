@@ -113,6 +113,7 @@ class ManagedLink:
             rate_bps=sum([load.sent_bps for load in loads]) / len(loads),
             limit_bytes=limits_bytes[number],
             waits=histogram.waits(counts.wait_buckets[number], self.site.traits.tick_s, deadline_s),
+            wait_totals=counts.wait_totals[number],
         )
 
     def _decide(self) -> None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rdctl.model import Link, PerClass
-from rdctl.pipeline.histogram import Waits
+from rdctl.pipeline.histogram import Totals, Waits
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +38,8 @@ class ClassStatus:
     limit_bytes: int
     waits: Waits | None
     """None when nothing was forwarded recently."""
+    wait_totals: Totals | None = None
+    """None until the link has had its turn to be read."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,8 +1,9 @@
 """The buckets of the wait histogram: four to an octave, from 16 ticks to about a second."""
 
+import math
 from bisect import bisect_left
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -16,6 +17,9 @@ Percentiles = tuple[int, int, int]
 
 # Each bucket's first tick. The last bucket is the table's default, and has no end.
 STARTS = [0] + [(4 + n % 4) << (2 + n // 4) for n in range(BUCKETS - 1)]
+_MIDDLES = [*((start + end) / 2 for start, end in pairwise(STARTS)), STARTS[-1]]
+# The buckets that begin at a power of two, from 128 ticks.
+_OCTAVES = range(STARTS.index(128), BUCKETS, 4)
 
 
 class Waits(NamedTuple):
@@ -24,6 +28,16 @@ class Waits(NamedTuple):
     p50_s: float
     p99_s: float
     max_s: float
+
+
+class Totals(NamedTuple):
+    """All the waits that a queue's cells have counted, by octaves."""
+
+    edges_s: tuple[float, ...]
+    counts: Sequence[int]
+    """The packets below each edge, and then all of them."""
+    sum_s: float
+    """An estimate, which takes each wait to be in the middle of its bucket."""
 
 
 def span(start: int, end: int) -> Ternary:
@@ -44,6 +58,17 @@ def percentiles(counts: Sequence[int]) -> Percentiles | None:
         return None
     median, p99, longest = (bisect_left(running, part * running[-1]) for part in (0.5, 0.99, 1))
     return median, p99, longest
+
+
+@cache
+def _octaves_s(tick_s: float) -> tuple[float, ...]:
+    return tuple(STARTS[number] * tick_s for number in _OCTAVES)
+
+
+def totals(counts: Sequence[int], tick_s: float) -> Totals:
+    below = list(accumulate(counts, initial=0))
+    sum_s = math.sumprod(counts, _MIDDLES) * tick_s
+    return Totals(_octaves_s(tick_s), [below[number] for number in (*_OCTAVES, BUCKETS)], sum_s)
 
 
 @lru_cache(maxsize=4096)

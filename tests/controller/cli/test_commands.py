@@ -17,11 +17,12 @@ from click.testing import CliRunner
 
 from rdcommon.errors import UserError
 from rdctl.api import client
-from rdctl.cli import tables
+from rdctl.cli import narrow, tables
 from rdctl.cli.commands import app
 from tests.controller.rig import CONFIG, RDCTL, fetch_metrics, free_address, parse, scrape
 from tests.support.frames import udp
 from tests.support.lab import eventually
+from tests.support.prometheus import alert_rules, promtool
 
 DASHBOARD = Path(__file__).parents[3] / "deploy/grafana-dashboard.json"
 FRAMES = 50
@@ -104,18 +105,28 @@ def test_metrics_hold_the_status_of_show_and_the_loops_health(site, daemon, metr
     samples = scrape(metrics_address)
     assert samples["ratedelay_bytes_total", "D", "2", "s1"] == link["classes"]["D"]["bytes"]
     assert samples["ratedelay_drops_total", "late", "D", "2", "s1"] == 0
-    assert 0 < samples["ratedelay_share_bits_per_second", "D", "2", "s1"] <= 20e6
-    assert samples["ratedelay_link_d_seconds", "2", "s1"] == 0.01
+    assert 0 < samples["ratedelay_share_bytes_per_second", "D", "2", "s1"] <= 2.5e6
+    assert samples["ratedelay_link_rate_bytes_per_second", "2", "s1"] == 2.5e6
+    assert samples["ratedelay_link_delay_bound_seconds", "2", "s1"] == 0.01
     assert samples["ratedelay_switch_state", "primary", "s1"] == 1
     assert samples["ratedelay_pipeline_pushes_total", "s1"] == 1
     assert samples["ratedelay_loop_ticks_total", "s1"] > 0
 
 
-def test_the_dashboard_asks_only_for_metrics_that_exist(site, metrics_address):
-    served = set(re.findall(r"^# TYPE (\w+)", fetch_metrics(metrics_address), re.MULTILINE))
+@pytest.mark.promtool
+def test_promtool_finds_no_fault_in_the_metrics_under_traffic(site, daemon, metrics_address):
+    forward(site, daemon)
+    page = fetch_metrics(metrics_address)
+    assert "ratedelay_wait_seconds_bucket" in page
+    assert promtool("check", "metrics", text=page) == (0, "")
+
+
+def test_the_dashboard_and_the_alerts_ask_only_for_metrics_that_exist(site, metrics_address):
+    served = set(re.findall(r"^(?:# TYPE )?(\w+)", fetch_metrics(metrics_address), re.MULTILINE))
     dashboard = json.loads(DASHBOARD.read_text())
     queries = [target["expr"] for panel in dashboard["panels"] for target in panel["targets"]]
     queries += [variable["query"] for variable in dashboard["templating"]["list"][1:]]
+    queries += [rule["expr"] for rule in alert_rules()]
     for query in queries:
         assert set() < set(re.findall(r"ratedelay_\w+", query)) <= served, query
 
@@ -138,6 +149,27 @@ def test_share_by_is_set_stored_logged_and_shown(site, daemon):
     report = daemon.ask("show")
     assert [link["share_by"] for link in report["links"]] == ["flow", "source"]
     assert tables.render(report).splitlines()[5:] == ["s1:2 rd: {share_by: source}"]
+
+
+def test_a_rate_is_in_force_and_shown_but_neither_stored_nor_logged_each_time(site, daemon):
+    stored, logged = site.config.stat(), len(daemon.log)
+    done = site.rdctl("set", "--rate", "12.5Mbit", "s1:2")
+    assert done.stdout == "rate = 12.5Mbit on 1 link; the rate is not stored\n"
+    for mbit in (30, 20, 5):
+        daemon.ask("set", rate=f"{mbit}Mbit", scope="s1:2")
+        assert site.s1.get_queues()["ports"]["2"]["rate_bps"] == mbit * 1e6
+    report = daemon.ask("show")
+    rates = [(link["rate_bps"], link["configured_rate_bps"]) for link in report["links"]]
+    assert rates == [(100e6, None), (5e6, 20e6)]
+    assert "s1:2 rate: 5Mbit by 'rdctl set'; the config has 20Mbit" in tables.render(report)
+    assert os.path.samestat(stored, site.config.stat())
+    assert daemon.log[logged:].count("rate") == 1
+
+    assert not daemon.ask("set", k="3", rate="6Mbit", scope="s1:2")["unloaded_edits"]
+    assert "2: {rate: 20Mbit, k: 3}" in site.config.read_text()
+    daemon.ask("set", rate="config", scope="s1:2")
+    assert site.s1.get_queues()["ports"]["2"]["rate_bps"] == 20e6
+    assert daemon.ask("show")["links"][1]["configured_rate_bps"] is None
 
 
 def test_a_refused_set_is_one_line_and_changes_nothing(site, daemon):
@@ -215,7 +247,7 @@ def test_the_shell_completes_links(site):
 
 def test_top_draws_the_links_until_it_is_interrupted(site):
     screen, terminal = pty.openpty()
-    environment = os.environ | {"TERM": "xterm", "COLUMNS": "160", "LINES": "20"}
+    environment = os.environ | {"TERM": "xterm", "COLUMNS": "80", "LINES": "20"}
     command = ["env", "--default-signal=INT", *RDCTL, "top", "-n", "50ms", "--socket", site.socket]
     with subprocess.Popen(command, stdout=terminal, env=environment) as top:
         drawn = b""
@@ -228,9 +260,29 @@ def test_top_draws_the_links_until_it_is_interrupted(site):
     os.close(screen)
     os.close(terminal)
     assert (top.returncode, drawn.count(b"s1:2") >= 2) == (0, True)
+    assert re.search(rb"LINK .* p99 .*tail +late +early +flood .*MARKS", drawn)
 
 
-@pytest.mark.parametrize("words", [["show"], ["set", "-k", "2"]])
+@pytest.mark.parametrize("name", ["s1", "edge-" * 12])
+@pytest.mark.parametrize("count", [0, 9999, 123_456, 2**64 - 1])
+@pytest.mark.parametrize("width", [80, 100, 132])
+def test_top_fits_the_waits_and_drops_of_any_link_in_a_terminal(site, daemon, name, count, width):
+    report = daemon.ask("show", scope="s1:2")
+    [link] = report["links"]
+    link |= {"switch": name, "policy": "rd-published", "k": 2.125, "ratio": 12.34, "d_ms": 0.625}
+    for status in link["classes"].values():
+        status |= {"flows": 65_000, "rate_bps": 12.3e9, "marks": count}
+        status["drops"] = dict.fromkeys(status["drops"], count)
+        status["wait_ms"] = {"p50": 1.23, "p99": 4.56, "max": 7.89}
+    heading, r, d = tables.render(report, lambda rows: narrow.fit(rows, width)).splitlines()[:3]
+    assert max(map(len, (heading, r, d))) <= width
+    assert {"RATIO", "RATE", "p99", "tail", "late", "early", "flood", "MARKS"} <= {*heading.split()}
+    assert r.split()[0].endswith(f"{name[-2:]}:2")
+    assert {"12.34", "12.3Gbit", "4.56ms"} <= {*r.split()}
+    assert d.split()[-1] in {str(count), {123_456: "123k", 2**64 - 1: "18E"}.get(count)}
+
+
+@pytest.mark.parametrize("words", [["show"], ["set", "-k", "2"], ["set", "--rate=config", "s1:2"]])
 def test_show_and_set_import_nothing_heavy(site, words):
     done = site.rdctl(*words, PYTHONPROFILEIMPORTTIME="1")
     imported = set(re.findall(r"\| +([a-z]\w*)", done.stderr))

@@ -46,10 +46,10 @@ class Tagger(SwitchExtension[Edge]):
     headings = ("PROFILE", "TAGGER", "ENTERS", "RATE", "IN", "OUT")
     metrics = (
         Metric(
-            "profile_rate_bits_per_second",
+            "profile_rate_bytes_per_second",
             "A service profile's rate.",
             ("profile",),
-            lambda item: [((item["name"],), item["rate_bps"])],
+            lambda item: [((item["name"],), item["rate_bps"] / 8)],
         ),
         _tagged_metric("packets"),
         _tagged_metric("bytes"),
