@@ -10,15 +10,12 @@ from typing import Any
 import click
 
 from rdcommon import commands
+from rdcommon.commands import examples as _examples
 from rdcommon.errors import UserError
 from rdcommon.quantities import parse_duration, parse_rate
 from rdctl.api import client
 from rdctl.cli import tables
 from rdctl.cli.p4 import p4
-
-
-def _examples(*lines: str) -> str:
-    return "\b\nExamples:\n" + "\n".join(f"  {line}" for line in lines)
 
 
 def _ask(socket: Path | None, command: str, **arguments: str | None) -> dict[str, Any]:
@@ -57,7 +54,6 @@ _socket = click.option(
     epilog=_examples("rdctl run ratedelay.yaml", "rdctl top", "rdctl set -k 3 -d 5ms"),
     context_settings=commands.CONTEXT_SETTINGS,
 )
-@click.version_option(package_name="ratedelay", message="rdctl %(version)s")
 def app() -> None:
     """Control Rate-Delay services on P4 switches."""
     # gRPC's own log repeats, at every retry, what our errors already say.
@@ -78,20 +74,36 @@ def run(config: Path, socket: Path | None, replace_pipeline: bool, verbose: bool
     process.run(config, socket, replace_pipeline=replace_pipeline, verbose=verbose)
 
 
-@app.command(epilog=_examples("rdctl check ratedelay.yaml", "rdctl check --connect ratedelay.yaml"))
+@app.command(
+    epilog=_examples(
+        "rdctl check ratedelay.yaml",
+        "rdctl check --connect ratedelay.yaml",
+        "rdctl check --flows 200+20 --flows 8+0 ratedelay.yaml",
+    )
+)
 @_config
 @click.option("--connect", is_flag=True, help="Also list what each switch lacks. Changes nothing.")
-def check(config: Path, connect: bool) -> None:
-    """Check a config, and print the settings that each link gets."""
+@click.option(
+    "--flows",
+    multiple=True,
+    default=("1+1", "4+4", "50+50"),
+    metavar="R+D",
+    help="Print the shares of so many greedy R and D flows. It may be repeated.",
+)
+def check(config: Path, connect: bool, flows: tuple[str, ...]) -> None:
+    """Check a config, and print the settings, buffer and shares that each link gets."""
     import asyncio
 
     from rdcommon import yamlfile
-    from rdctl.cli import check
+    from rdctl.cli import check, forecast
     from rdctl.config import loading
 
+    mixes = [forecast.parse_mix(text) for text in flows]
     prepared = loading.prepare(yamlfile.read(config))
     print(tables.render_plans(prepared.config.plans))
     findings = asyncio.run(check.examine(prepared)) if connect else {}
+    buffers = {name: found.buffers_bytes for name, found in findings.items()}
+    print(forecast.render(prepared, buffers, mixes))
     for name, found in findings.items():
         for line in found.problems or [f"ready; the pipeline {found.pipeline}"]:
             print(f"{name}: {line}")
@@ -109,6 +121,7 @@ def check(config: Path, connect: bool) -> None:
         "rdctl set -d 5ms s1",
         "rdctl set -k 4 -d 500us s1:3",
         "rdctl set --share-by source s1:3",
+        "rdctl set --rate 17.5Mbit s1:3",
     ),
 )
 @_scope
@@ -120,15 +133,18 @@ def check(config: Path, connect: bool) -> None:
     shell_complete=_complete_share_by,
     help="What gets a share under policy rd: each flow, or each host by its address.",
 )
+@click.option(
+    "--rate",
+    metavar="RATE|config",
+    help="One link's rate for now, without storing it. 'config' returns to the file's.",
+)
 @_socket
-def set_(
-    scope: str | None, k: str | None, d: str | None, share_by: str | None, socket: Path | None
-) -> None:
-    """Change k, d or share_by now, and in the config file.
+def set_(socket: Path | None, **arguments: str | None) -> None:
+    """Change k, d or share_by now and in the config file, or a link's rate for now.
 
     With no name, it changes every link whose policy uses them.
     """
-    print(tables.render_set(_ask(socket, "set", k=k, d=d, share_by=share_by, scope=scope)))
+    print(tables.render_set(_ask(socket, "set", **arguments)))
 
 
 @app.command(epilog=_examples("rdctl show", "rdctl show s1:3", "rdctl show --json | jq .links"))
