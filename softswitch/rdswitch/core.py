@@ -15,16 +15,16 @@ from rdswitch.build import build_core
 
 # The settings load pydantic, which `rdswitch compile` and `--help` do without.
 if TYPE_CHECKING:
-    from rdswitch.settings import Emulation, QueueSettings
+    from rdswitch.settings import Emulation, Line, QueueSettings
 
 MAX_DIGEST_WORDS = 256
 
 # Each function's result type, then the types of the arguments that follow the handle.
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "destroy": (None,),
-    "add_port": (None, c_uint32, c_int, c_int64, c_double),
+    "add_port": (None, c_uint32, c_int, c_void_p, c_int64, c_double),
     "delay_flow": (None, c_uint32, c_uint32, c_int64),
-    "set_queues": (None, c_uint32, c_double, c_void_p, c_int),
+    "set_queues": (None, c_uint32, c_void_p, c_void_p, c_int),
     "read_queues": (None, c_uint32, c_void_p),
     "load": (c_char_p, c_char_p),
     "add_table": (None, c_uint32, c_uint32, c_uint32),
@@ -83,6 +83,10 @@ def _words(values: Iterable[int]) -> bytes:
     return array("Q", values).tobytes()
 
 
+def _line(line: Line) -> bytes:
+    return array("d", (line.rate_bps, line.overhead_bytes, line.min_frame_bytes)).tobytes()
+
+
 def _check(failure: bytes | None, doing: str) -> None:
     if failure is not None:
         raise UserError(f"cannot {doing}: {os.fsdecode(failure)}")
@@ -103,19 +107,19 @@ class Core:
     def add_port(self, port: int, emulation: Emulation, peer: int = -1) -> None:
         """Frames from a port with a peer go straight to that port's queue."""
         delay_ns = round(emulation.delay_s * 1e9)
-        self._c.rd_add_port(self._handle, port, peer, delay_ns, emulation.loss)
+        self._c.rd_add_port(self._handle, port, peer, _line(emulation), delay_ns, emulation.loss)
         for flow_port, delay_s in emulation.flow_delays_s.items():
             self._c.rd_delay_flow(self._handle, port, flow_port, round(delay_s * 1e9))
 
     def set_queues(
-        self, port: int, rate_bps: float, queues: Sequence[QueueSettings], *, fifo: bool
+        self, port: int, shaper: Line, queues: Sequence[QueueSettings], *, fifo: bool
     ) -> None:
         values = array("d")
         for queue in queues:
             values.extend(
                 (queue.weight, queue.limit_bytes, queue.guaranteed_bps, queue.burst_bytes)
             )
-        self._c.rd_set_queues(self._handle, port, rate_bps, values.tobytes(), fifo)
+        self._c.rd_set_queues(self._handle, port, _line(shaper), values.tobytes(), fifo)
 
     def read_queues(self, port: int) -> list[tuple[int, int]]:
         """Each queue's dropped packets and backlog in bytes."""

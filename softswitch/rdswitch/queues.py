@@ -6,7 +6,7 @@ from typing import Any
 
 from rdcommon.errors import UserError
 from rdswitch.core import Core
-from rdswitch.settings import Emulation, PortQueues, QueueSettings, parse_queues
+from rdswitch.settings import Emulation, Line, PortQueues, QueueSettings, parse_queues
 
 # A port whose queues are not set gets a deep FIFO, so that frames are not lost there.
 _FIFO_S = 0.25
@@ -26,7 +26,7 @@ class Queues:
         """With `wired`, ports 2n and 2n + 1 are joined to each other."""
         self._core = core
         self._ports = ports
-        self._settings: dict[int, tuple[float, tuple[QueueSettings, ...]]] = {}
+        self._settings: dict[int, tuple[Line, tuple[QueueSettings, ...]]] = {}
         self._lock = threading.Lock()
         for port, emulation in ports.items():
             core.add_port(port, emulation, port ^ 1 if wired else -1)
@@ -48,17 +48,19 @@ class Queues:
             return {"ports": {str(port): self._describe(port) for port in self._ports}}
 
     def _apply(self, port: int, wanted: PortQueues | None) -> None:
-        rates = (self._ports[port].rate_bps, wanted.rate_bps if wanted else 0)
-        rate_bps = min((rate for rate in rates if rate), default=0)
-        queues = wanted.queues if wanted else _fifo(rate_bps)
-        self._core.set_queues(port, rate_bps, queues, fifo=wanted is None)
-        self._settings[port] = rate_bps, queues
+        shaper = wanted or Line()
+        queues = wanted.queues if wanted else _fifo(self._ports[port].rate_bps)
+        self._core.set_queues(port, shaper, queues, fifo=wanted is None)
+        self._settings[port] = shaper, queues
 
     def _describe(self, port: int) -> dict[str, Any]:
-        rate_bps, queues = self._settings[port]
+        shaper, queues = self._settings[port]
+        rates = (self._ports[port].rate_bps, shaper.rate_bps)
         states = zip(queues, self._core.read_queues(port), strict=True)
         return {
-            "rate_bps": rate_bps,
+            "rate_bps": min((rate for rate in rates if rate), default=0),
+            "overhead_bytes": shaper.overhead_bytes,
+            "min_frame_bytes": shaper.min_frame_bytes,
             "queues": [
                 {**vars(queue), "dropped_packets": dropped, "backlog_bytes": backlog}
                 for queue, (dropped, backlog) in states

@@ -19,6 +19,7 @@ from rdcommon.sections import LocatedError, Section, explain
 LAST_PORT = 510
 """A v1model port has nine bits, and 511 is the drop port."""
 _MAX_DELAY_S = 60
+_MAX_FRAMING_BYTES = 10_000
 
 
 def _number(high: float, low: float = 0) -> PlainValidator:
@@ -60,10 +61,17 @@ _ExtraDelay = Annotated[float, _number(_MAX_DELAY_S, -_MAX_DELAY_S)]
 type _Pair[S] = Annotated[tuple[S, S], BeforeValidator(_check_pair)]
 
 
-class Emulation(Section):
-    """What happens to the frames that a port sends. A rate of 0 is unlimited."""
+class Line(Section):
+    """A rate, where 0 is unlimited, and how it counts a frame."""
 
     rate_bps: _Rate = 0
+    overhead_bytes: Annotated[float, _number(_MAX_FRAMING_BYTES, -_MAX_FRAMING_BYTES)] = 0
+    min_frame_bytes: Annotated[float, _number(_MAX_FRAMING_BYTES)] = 0
+
+
+class Emulation(Line):
+    """What happens to the frames that a port sends."""
+
     delay_s: Annotated[float, _number(_MAX_DELAY_S)] = 0
     loss: Annotated[float, _number(1)] = 0
     flow_delays_s: Annotated[dict[_FlowPort, _ExtraDelay], FailFast()] = Field(default_factory=dict)
@@ -92,8 +100,7 @@ class QueueSettings(Section):
     burst_bytes: _Bytes = 0
 
 
-class PortQueues(Section):
-    rate_bps: _Rate = 0
+class PortQueues(Line):
     queues: _Pair[QueueSettings]
 
 

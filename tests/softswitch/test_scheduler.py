@@ -12,9 +12,9 @@ US, MS, SECOND = 10**3, 10**6, 10**9
 ROOMY = 10**7
 
 
-def configure(switch, first=None, second=None, rate_bps=RATE_BPS):
+def configure(switch, first=None, second=None, rate_bps=RATE_BPS, **framing):
     queues = [{"weight": 1, "limit_bytes": ROOMY, **(queue or {})} for queue in (first, second)]
-    switch.set_queues({"ports": {"2": {"rate_bps": rate_bps, "queues": queues}}})
+    switch.set_queues({"ports": {"2": {"rate_bps": rate_bps, "queues": queues, **framing}}})
     return switch
 
 
@@ -72,6 +72,34 @@ def test_backlogged_queues_share_bytes_by_weight_to_within_a_frame(weight, size_
     for departure in switch.run_until(30 * MS)[1:]:
         served[reply(departure).queue] += len(departure.frame)
         assert abs(served[0] - weight * sum(served)) <= max(size_0, size_1)
+
+
+@settings(max_examples=40)
+@given(st.integers(-100, 300), st.integers(0, 300), sizes, sizes, st.booleans())
+def test_the_rate_the_weights_and_the_guarantee_all_count_framing(
+    overhead, least, size_0, size_1, guaranteed
+):
+    costs = [max(size + overhead, least, 1) for size in (size_0, size_1)]
+    second = {"weight": 0, "guaranteed_bps": RATE_BPS / 4, "burst_bytes": 1500}
+    framing = {"overhead_bytes": overhead, "min_frame_bytes": least}
+    switch = configure(probe_switch(), {"weight": 3}, second if guaranteed else {}, **framing)
+    burst(switch, 100, size=size_0, queue=0)
+    burst(switch, 100, size=size_1, queue=1)
+    served = [0, 0]
+    for departure in switch.run_until(99 * min(costs) * US):
+        queue = reply(departure).queue
+        assert departure.start_ns == sum(served) * US
+        served[queue] += costs[queue]
+        assert abs(served[1] - sum(served) / 4) <= max(costs) + 1500 * guaranteed
+    assert framing.items() <= switch.get_queues()["ports"]["2"].items()
+
+
+@pytest.mark.parametrize(("size", "time_us"), [(64, 200), (500, 524), (1000, 1040)])
+def test_a_cable_counts_its_own_framing_and_the_slower_of_it_and_the_shaper_holds(size, time_us):
+    cable = {"rate_bps": RATE_BPS, "overhead_bytes": 24, "min_frame_bytes": 200}
+    switch = probe_switch({1: {}, 2: cable})
+    burst(configure(switch, rate_bps=RATE_BPS / 2, overhead_bytes=-480), 1, size=size)
+    assert switch.run_until(0)[0].end_ns == time_us * US
 
 
 def test_a_queue_saves_no_credit_while_idle():

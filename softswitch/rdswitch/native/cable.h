@@ -6,10 +6,12 @@
 #include <unordered_map>
 
 #include "abi.h"
+#include "line.h"
 
 namespace rdswitch {
 
 struct Cable {
+  Line line;
   i64 delay_ns = 0;
   double loss = 0;
   std::unordered_map<u16, i64> flow_delays_ns;  // by TCP or UDP port

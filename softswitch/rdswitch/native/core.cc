@@ -50,9 +50,10 @@ void rd_destroy(Core* core) { delete core; }
 
 // Ports are set up before any frame moves, so these take no lock.
 
-void rd_add_port(Core* core, u32 number, int peer, i64 delay_ns, double loss) {
+void rd_add_port(Core* core, u32 number, int peer, const Line* line, i64 delay_ns, double loss) {
   Port& port = core->target.add_port(number);
   port.peer = peer;
+  port.cable.line = *line;
   port.cable.delay_ns = delay_ns;
   port.cable.loss = loss;
 }
@@ -61,11 +62,10 @@ void rd_delay_flow(Core* core, u32 number, u32 flow_port, i64 delay_ns) {
   core->target.port(number).cable.flow_delays_ns[static_cast<u16>(flow_port)] = delay_ns;
 }
 
-void rd_set_queues(Core* core, u32 number, double rate_bps, const QueueSettings* queues, int fifo) {
+void rd_set_queues(Core* core, u32 number, const Line* shaper, const QueueSettings* queues,
+                   int fifo) {
   const std::lock_guard lock(core->mutex);
-  Port& port = core->target.port(number);
-  port.rate_bps = rate_bps;
-  port.scheduler.configure(queues, fifo != 0, core->target.now_ns());
+  core->target.port(number).scheduler.configure(*shaper, queues, fifo != 0, core->target.now_ns());
 }
 
 void rd_read_queues(Core* core, u32 number, u64* out) {

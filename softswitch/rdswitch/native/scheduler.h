@@ -5,6 +5,7 @@
 #include <array>
 #include <deque>
 
+#include "line.h"
 #include "packet.h"
 
 namespace rdswitch {
@@ -33,11 +34,13 @@ class Scheduler {
   static constexpr u32 kQueues = 2;
 
   const Queue& queue(u32 index) const { return queues_[index]; }
+  const Line& shaper() const { return shaper_; }
   bool empty() const { return queues_[0].packets.empty() && queues_[1].packets.empty(); }
 
   // With `fifo`, every frame goes to queue 0.
-  void configure(const QueueSettings* settings, bool fifo, i64 now_ns) {
+  void configure(const Line& shaper, const QueueSettings* settings, bool fifo, i64 now_ns) {
     refill(now_ns);
+    shaper_ = shaper;
     fifo_ = fifo;
     for (Queue& queue : queues_) {
       const bool had_bucket = queue.settings.guaranteed_bps > 0;
@@ -80,7 +83,9 @@ class Scheduler {
   }
 
  private:
-  static double head_bytes(const Queue& queue) { return queue.packets.front()->frame.size; }
+  double head_bytes(const Queue& queue) const {
+    return shaper_.charge(queue.packets.front()->frame.size);
+  }
 
   void refill(i64 now_ns) {
     const double elapsed_s = static_cast<double>(now_ns - refilled_ns_) * 1e-9;
@@ -111,6 +116,7 @@ class Scheduler {
   }
 
   std::array<Queue, kQueues> queues_;
+  Line shaper_;
   bool fifo_ = true;
   double share_ = 0;  // queue 1's share of the bytes
   double lead_ = 0;   // the bytes that queue 0 has had beyond its share, while both were backlogged

@@ -22,7 +22,6 @@ constexpr i64 kNever = std::numeric_limits<i64>::max();
 struct Port {
   Scheduler scheduler;
   Cable cable;
-  double rate_bps = 0;  // 0 is unlimited
   int peer = -1;        // where its frames go without passing through P4, in a wire
   i64 free_ns = 0;      // when the frame being sent ends
   double spare_ns = 0;  // the fractional part of free_ns, so that rounding does not accumulate
@@ -155,7 +154,8 @@ class Switch {
 
   void transmit(Port& out, Packet::Ptr packet) {
     if (out.free_ns < now_ns_) out.spare_ns = 0;
-    if (out.rate_bps > 0) out.spare_ns += packet->frame.size * 8e9 / out.rate_bps;
+    const u32 size = packet->frame.size;
+    out.spare_ns += std::max(out.scheduler.shaper().time_ns(size), out.cable.line.time_ns(size));
     const auto whole_ns = static_cast<i64>(out.spare_ns);
     out.spare_ns -= static_cast<double>(whole_ns);
     out.free_ns = now_ns_ + whole_ns;
