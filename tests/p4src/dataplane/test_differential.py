@@ -21,12 +21,12 @@ def generate_frames(rng, dscps):
     for kind in PACKETS:
         for dscp in dscps:
             pool += frames(kind, dscp << 2 | rng.randrange(4))
-    for frame in map(bytearray, rng.choices(pool, k=250)):
+    for frame in map(bytearray, rng.choices(pool, k=400)):
         frame[:6] = rng.choice(DESTINATIONS)
         for _ in range(rng.choice([0, 1, 4])):
-            frame[rng.randrange(12, min(len(frame), 64))] = rng.randrange(256)
+            frame[rng.randrange(12, min(len(frame), 96))] = rng.randrange(256)
         # Linux itself drops a tagged frame that ends within two bytes of its tag.
-        yield bytes(frame[: rng.choice([len(frame), len(frame), rng.randrange(20, 70)])])
+        yield bytes(frame[: rng.choice([len(frame), len(frame), rng.randrange(20, 100)])])
 
 
 def observe(switch, first_state, second_state, sent):

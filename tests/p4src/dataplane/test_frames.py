@@ -6,7 +6,23 @@ import pytest
 from scapy.layers.inet import fragment
 from scapy.layers.l2 import Ether
 
-from tests.p4src.dataplane.shapes import ETHER, NOT_IP, OPTIONS, PACKETS, frames, udp, v4, v6
+from tests.p4src.dataplane.shapes import (
+    CARRIERS,
+    ETHER,
+    MPLS,
+    NOT_IP,
+    OPTIONS,
+    PACKETS,
+    PPPOE,
+    UNSEEN_UNDER_LABELS,
+    frames,
+    gtp,
+    mpls,
+    pppoe,
+    udp,
+    v4,
+    v6,
+)
 from tests.support.frames import SMALLEST
 from tests.support.lab import TARGETS, eventually, one_switch
 from tests.support.taps import Taps
@@ -69,12 +85,26 @@ def test_frames_that_are_not_ip_are_in_class_r(bench):
     bench.passes(r=NOT_IP)
 
 
+def test_what_could_be_a_pseudowire_is_in_class_r(bench):
+    bench.passes(r=[mpls(packet) for kind in UNSEEN_UNDER_LABELS for packet in PACKETS[kind](EF)])
+
+
+def test_the_length_that_pppoe_gives_is_ignored(bench):
+    bench.passes(d=[pppoe(v4(EF) / udp(), length=length) for length in (0, 1, 21, 0xFFFF)])
+
+
 def test_a_truncated_header_is_in_class_d_once_its_dscp_is_whole(bench):
-    whole = [bytes(ETHER / v4(EF) / udp()), bytes(ETHER / v6(EF) / udp())]
-    bench.passes(
-        r=[frame[:length] for frame in whole for length in (14, 15)],
-        d=[frame[:length] for frame in whole for length in range(16, 62)],
-    )
+    """Under labels, it takes seven bytes to tell IP from a pseudowire."""
+    sent = {"r": [], "d": []}
+    packets = [bytes(ip(EF) / gtp(7, size=1)) for ip in (v4, v6)]
+    for name in ("untagged", *PPPOE, *MPLS):
+        for packet in packets:
+            frame = CARRIERS[name](packet)
+            enough = len(frame) - len(packet) + (7 if name in MPLS else 2)
+            # Linux itself drops a tagged frame that ends within two bytes of its tag.
+            for length in range(14 if "untagged" in name else 20, len(frame)):
+                sent["d" if length >= enough else "r"].append(frame[:length])
+    bench.passes(**sent)
 
 
 def test_all_256_tos_values_pass_unchanged_and_only_dscp_45_and_46_are_d(bench):
