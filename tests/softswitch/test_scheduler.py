@@ -102,6 +102,20 @@ def test_a_cable_counts_its_own_framing_and_the_slower_of_it_and_the_shaper_hold
     assert switch.run_until(0)[0].end_ns == time_us * US
 
 
+def test_a_limit_counts_framing_and_a_new_framing_recounts_the_backlog():
+    def first_queue():
+        return switch.get_queues()["ports"]["2"]["queues"][0]
+
+    switch = configure(probe_switch(), {"limit_bytes": 1000}, overhead_bytes=36)
+    burst(switch, 20, size=64, queue=0)
+    switch.run_until(0)
+    assert (first_queue()["backlog_bytes"], first_queue()["dropped_packets"]) == (1000, 9)
+    configure(switch, min_frame_bytes=80)
+    assert first_queue()["backlog_bytes"] == 800
+    switch.run_until(SECOND)
+    assert first_queue()["backlog_bytes"] == 0
+
+
 def test_a_queue_saves_no_credit_while_idle():
     switch = configure(probe_switch())
     burst(switch, 100, queue=0)

@@ -20,7 +20,7 @@ struct QueueSettings {
 struct Queue {
   QueueSettings settings{};
   std::deque<Packet::Ptr> packets;
-  u64 backlog_bytes = 0;
+  u64 backlog_bytes = 0;  // as the shaper charges them
   u64 dropped_packets = 0;
   double tokens = 0;  // may go below zero, so that a frame larger than the bucket can leave
 
@@ -40,7 +40,10 @@ class Scheduler {
   // With `fifo`, every frame goes to queue 0.
   void configure(const Line& shaper, const QueueSettings* settings, bool fifo, i64 now_ns) {
     refill(now_ns);
+    const bool reframed = shaper.overhead_bytes != shaper_.overhead_bytes ||
+                          shaper.min_frame_bytes != shaper_.min_frame_bytes;
     shaper_ = shaper;
+    if (reframed) recount();
     fifo_ = fifo;
     for (Queue& queue : queues_) {
       const bool had_bucket = queue.settings.guaranteed_bps > 0;
@@ -55,12 +58,13 @@ class Scheduler {
   void enqueue(Packet::Ptr packet) {
     Frame& frame = packet->frame;
     Queue& queue = queues_[fifo_ ? 0 : frame.priority];
-    if (static_cast<double>(queue.backlog_bytes + frame.size) > queue.settings.limit_bytes) {
+    const u64 size = stored_bytes(frame);
+    if (static_cast<double>(queue.backlog_bytes + size) > queue.settings.limit_bytes) {
       ++queue.dropped_packets;
       return;
     }
     frame.enqueue_depth = static_cast<u32>(queue.packets.size());
-    queue.backlog_bytes += frame.size;
+    queue.backlog_bytes += size;
     queue.packets.push_back(std::move(packet));
   }
 
@@ -70,7 +74,7 @@ class Scheduler {
     Queue& queue = choose_and_charge();
     Packet::Ptr packet = std::move(queue.packets.front());
     queue.packets.pop_front();
-    queue.backlog_bytes -= packet->frame.size;
+    queue.backlog_bytes -= stored_bytes(packet->frame);
     packet->frame.dequeue_depth = static_cast<u32>(queue.packets.size());
     return packet;
   }
@@ -83,6 +87,17 @@ class Scheduler {
   }
 
  private:
+  u64 stored_bytes(const Frame& frame) const {
+    return static_cast<u64>(shaper_.charge(frame.size));
+  }
+
+  void recount() {
+    for (Queue& queue : queues_) {
+      queue.backlog_bytes = 0;
+      for (const auto& packet : queue.packets) queue.backlog_bytes += stored_bytes(packet->frame);
+    }
+  }
+
   double head_bytes(const Queue& queue) const {
     return shaper_.charge(queue.packets.front()->frame.size);
   }
