@@ -4,6 +4,7 @@ from collections import Counter
 
 from rdcommon.errors import UserError
 from rdctl.model import SwitchPlan
+from rdctl.pipeline.forwarding import stations
 from rdctl.pipeline.p4info import FORWARDING_TABLES, Pipeline
 from rdctl.policies import POLICIES, SWITCH_EXTENSIONS
 from rdctl.targets.base import QueueDriver
@@ -36,8 +37,8 @@ def check(pipeline: Pipeline, plan: SwitchPlan, driver: QueueDriver) -> None:
     if forwarding := plan.forwarding:
         if not all(name in pipeline.tables for name in FORWARDING_TABLES):
             raise UserError("the pipeline does its own forwarding; remove `forwarding`")
-        if len(forwarding.static_macs) > pipeline.stations:
-            raise UserError(f"the pipeline holds at most {pipeline.stations} MAC addresses")
+        if len(forwarding.static_macs) > stations(pipeline):
+            raise UserError(f"the pipeline holds at most {stations(pipeline)} MAC addresses")
         ports += [*forwarding.bridge_ports, *(port for pair in forwarding.pairs for port in pair)]
     valid = driver.traits.ports
     for port in ports:

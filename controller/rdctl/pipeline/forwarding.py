@@ -12,6 +12,10 @@ from rdctl.pipeline.p4info import Pipeline
 from rdctl.pipeline.tables import Tables
 
 GROUP_BIT = 1 << 40
+NO_PORT = 511
+# A bridge relays no frame to these addresses (IEEE 802.1Q, 8.6.3). It would filter BPDUs, at the
+# address before them, too. But this one has no spanning tree, so its neighbours must see a loop.
+RESERVED_MACS = range(0x0180_C200_0001, 0x0180_C200_0010)
 LEARN_BATCH = p4r.DigestEntry.Config(
     max_timeout_ns=10_000_000, max_list_size=128, ack_timeout_ns=1_000_000_000
 )
@@ -50,6 +54,9 @@ class Forwarder:
         for port in self._forwarding.bridge_ports:
             bridge = action("forward_bridge", group=flood_group(port))
             entries[key("forward_ports", port=port)] = bridge
+        for mac in RESERVED_MACS if self._forwarding.bridge_ports else ():
+            nowhere = action("forward_station", station=NO_PORT, entry=NO_PORT)
+            entries[key("forward_destinations", mac=mac)] = nowhere
         for mac, port in {**self._learnt, **self._forwarding.static_macs}.items():
             entries[key("forward_destinations", mac=mac)] = action(
                 "forward_station", station=port, entry=self._entry_port(port)
@@ -102,8 +109,13 @@ class Forwarder:
             return
         self._learnt.pop(mac, None)
         self._learnt[mac] = port
-        if len(self._learnt) + len(forwarding.static_macs) > self._pipeline.stations:
+        if len(self._learnt) + len(forwarding.static_macs) > stations(self._pipeline):
             del self._learnt[next(iter(self._learnt))]
+
+
+def stations(pipeline: Pipeline) -> int:
+    """How many addresses the bridge holds, beside those that it filters."""
+    return pipeline.tables["forward_destinations"].size - len(RESERVED_MACS)
 
 
 def one_way(port: int, entry_port: int) -> Entries:

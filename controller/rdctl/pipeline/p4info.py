@@ -70,11 +70,6 @@ class Pipeline:
         self.links_per_pipe = _size(p4info, "rd_links")
         self.slots = _size(p4info, "rd_slots")
 
-    @property
-    def stations(self) -> int:
-        """How many MAC addresses the bridge holds."""
-        return self.tables["forward_destinations"].size
-
 
 def _size(p4info: p4i.P4Info, name: str) -> int:
     if (size := _annotation(p4info, name)) is None:
