@@ -5,7 +5,7 @@ from scapy.layers.inet import TCP, fragment
 from scapy.layers.inet6 import IPv6ExtHdrFragment, IPv6ExtHdrSegmentRouting, fragment6
 from scapy.layers.l2 import GRE
 
-from tests.p4src.dataplane.shapes import CARRIERS, MPLS, PPPOE, ethernet, gtp, udp, v4, v6
+from tests.p4src.dataplane.shapes import CARRIERS, MPLS, PPPOE, ethernet, gtp, mpls, udp, v4, v6
 from tests.support.virtual import MS, SECOND, Rig, wire
 
 EF = 46 << 2
@@ -27,8 +27,9 @@ APART = {
         for name, carry in (PPPOE | MPLS).items()
     },
     "SRv6": lambda n: ethernet(srv6(n)),
-    "a label's top bits": lambda n: ethernet(srv6(n % 16 << 16 | n // 16)),
+    "a label's upper bits": lambda n: ethernet(srv6(0xF0000 | n << 11)),
     "SRv6 under labels": lambda n: CARRIERS["MPLS 2 deep, untagged"](srv6(n << 8)),
+    "GRE in IPv6 under labels": lambda n: mpls(v6(EF, n) / GRE() / v4(0) / udp()),
     "IPv4 in IPv6": lambda n: ethernet(v6(EF, n) / v4(0) / udp()),
     "IPv6 in IPv6": lambda n: ethernet(v6(EF, n) / v6(0) / udp()),
     "GRE in IPv6": lambda n: ethernet(v6(EF, n) / GRE() / v4(0) / udp()),
@@ -83,7 +84,7 @@ def test_one_flow_counts_as_one(kind):
     [
         "IPv4 ports in PPPoE, QinQ",
         "IPv6 ports in MPLS 4 deep, QinQ",
-        "a label's top bits",
+        "SRv6",
         "GTP-U in IPv4",
     ],
 )
