@@ -9,6 +9,7 @@ from rdcommon.sections import Section
 
 ETHERNET_HEADER_BYTES = 14
 VLAN_TAG_BYTES = 4
+LEAST_FRAME_BYTES = 60
 D_DSCPS = (45, 46)
 
 CLASSES = CLASS_R, CLASS_D = 0, 1
@@ -37,6 +38,22 @@ def defaults[Block: Section](model: type[Block]) -> Block:
     return cast(Block, _defaults(model))
 
 
+class Framing(NamedTuple):
+    """How a link's rate counts an Ethernet frame, whose own length leaves out the FCS."""
+
+    overhead_bytes: int = 0
+    least_bytes: int = 0
+    """With the overhead."""
+
+    def size(self, frame_bytes: int) -> int:
+        return max(frame_bytes + self.overhead_bytes, self.least_bytes)
+
+    @property
+    def packet_overhead_bytes(self) -> int:
+        """The overhead as users give it, which includes the Ethernet header."""
+        return self.overhead_bytes + ETHERNET_HEADER_BYTES
+
+
 @dataclass(frozen=True)
 class Link:
     """An egress port whose queues the controller manages."""
@@ -51,6 +68,8 @@ class Link:
     share_by: ShareBy = "flow"
     blocks: frozenset[Section] = frozenset()
     """The settings of policies, where they differ from the defaults."""
+    framing: Framing | None = None
+    """None leaves it to the target."""
 
     def settings[Block: Section](self, model: type[Block]) -> Block:
         """A policy's own settings on this link."""
@@ -58,8 +77,9 @@ class Link:
 
     @property
     def frame_bytes(self) -> int:
-        """The largest untagged frame."""
-        return self.mtu_bytes + ETHERNET_HEADER_BYTES
+        """The largest untagged frame, as the link's rate and its queues' limits count it."""
+        size = self.mtu_bytes + ETHERNET_HEADER_BYTES
+        return self.framing.size(size) if self.framing else size
 
     @property
     def tagged_frame_bytes(self) -> int:

@@ -44,6 +44,8 @@ def link_json(switch: str, status: LinkStatus) -> Json:
         "rate_bps": link.rate_bps,
         "buffer_ms": _ms(link.buffer_s),
         "mtu_bytes": link.mtu_bytes,
+        "overhead_bytes": link.framing and link.framing.packet_overhead_bytes,
+        "mpu_bytes": link.framing and link.framing.least_bytes,
         "share_by": link.share_by,
         "ratio": status.ratio,
         "classes": dict(zip("RD", classes, strict=True)),

@@ -33,6 +33,7 @@ def render(report: dict[str, Any]) -> str:
 
 def render_plans(plans: Mapping[str, SwitchPlan]) -> str:
     """Each link's settings, for `rdctl check`."""
+    from rdctl.config.framing import format_framing
     from rdctl.config.links import uses
     from rdctl.policies import POLICY_SETTINGS
 
@@ -57,6 +58,13 @@ def render_plans(plans: Mapping[str, SwitchPlan]) -> str:
         for name, plan in plans.items()
         for link in plan.links
         if (model := POLICY_SETTINGS.get(link.policy))
+    ]
+    notes += [
+        f"{name}:{link.port} {format_framing(link.framing)}: "
+        f"a {link.mtu_bytes}-byte packet counts as {link.frame_bytes} bytes"
+        for name, plan in plans.items()
+        for link in plan.links
+        if link.framing
     ]
     return "\n".join([*table, *filter(None, notes), f"DSCPs in class D: {dscps}"])
 

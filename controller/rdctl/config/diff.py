@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from rdcommon.quantities import format_block, format_duration, format_rate
+from rdctl.config.framing import format_framing
 from rdctl.config.links import LINK_FIELDS
 from rdctl.model import Link, SwitchPlan
 from rdctl.policies import POLICY_SETTINGS, SWITCH_EXTENSIONS
@@ -15,10 +16,11 @@ _FORMATS: dict[str, Callable[[Any], str]] = {
     "d": format_duration,
     "buffer": format_duration,
     "mtu": str,
+    "framing": format_framing,
     "share_by": str,
     **dict.fromkeys(POLICY_SETTINGS, lambda block: format_block(block.model_dump(mode="json"))),
 }
-_FIELDS = LINK_FIELDS | {"rate": "rate_bps"}
+_FIELDS = LINK_FIELDS | {"rate": "rate_bps", "framing": "framing"}
 
 
 def differences(old: SwitchPlan, new: SwitchPlan) -> Iterator[str]:

@@ -10,6 +10,7 @@ from rdcommon.errors import quoted
 from rdcommon.fields import Duration, NotBoolean, Rate
 from rdcommon.quantities import format_duration, format_rate
 from rdcommon.sections import Section
+from rdctl.config.framing import Mpu, Overhead, make_framing
 from rdctl.model import Link, ShareBy, defaults
 from rdctl.policies import POLICIES, POLICY_SETTINGS
 
@@ -76,12 +77,19 @@ class _SharedSettings(Section):
     """Both queues together, as time at the link's rate. Default: 250ms."""
     mtu: Annotated[int, Field(ge=68, le=65535)] | None = None
     """The largest IP packet on the link, in bytes. Default: 1500."""
+    overhead: Overhead | None = None
+    """What the line adds to each packet, as in tc-cake: ethernet, docsis, pppoe, or a number of
+    bytes that includes the 14 of the Ethernet header. Default: 14, and on a Tofino 38."""
+    mpu: Mpu | None = None
+    """The least that a packet counts as, with its overhead. Default: that of the overhead's name,
+    or 0."""
     share_by: Annotated[ShareBy, BeforeValidator(check_share_by)] | None = None
     """What gets a share under policy rd: each flow, or each host by its address. Default: flow."""
 
     def given(self) -> dict[str, Any]:
         """The settings that are given, by key."""
-        values = ((key, getattr(self, key)) for key in (*LINK_FIELDS, *POLICY_SETTINGS))
+        keys = (*LINK_FIELDS, "overhead", "mpu", *POLICY_SETTINGS)
+        values = ((key, getattr(self, key)) for key in keys)
         return {key: value for key, value in values if value is not None}
 
 
@@ -109,7 +117,8 @@ def make_link(port: int, rate_bps: float, given: Mapping[str, Any]) -> Link:
     fields = {field: given[key] for key, field in LINK_FIELDS.items() if key in given}
     blocks = (given[name] for name in POLICY_SETTINGS if name in given)
     changed = frozenset(block for block in blocks if block != defaults(type(block)))
-    return Link(port, rate_bps, **fields, blocks=changed)
+    framing = make_framing(given.get("overhead"), given.get("mpu"))
+    return Link(port, rate_bps, **fields, blocks=changed, framing=framing)
 
 
 def link_fault(link: Link) -> str | None:

@@ -20,6 +20,7 @@ from rdcommon.fields import ClassD, Duration, Name, NotBoolean, Port
 from rdcommon.quantities import format_duration
 from rdcommon.sections import LocalPath, LocatedError, Location, Section
 from rdctl.config.forwarding import ForwardingConfig
+from rdctl.config.framing import excess_framing
 from rdctl.config.links import LinkConfig, LinkSettings, link_fault, make_link
 from rdctl.config.repeats import distinct_keys, first_repeat
 from rdctl.model import D_DSCPS, SwitchPlan
@@ -212,6 +213,8 @@ class Config(Section):
         if repeat := first_repeat(devices):
             raise LocatedError(repeat[0], "has another switch's address and device_id; change one")
         for name, plan in self.plans.items():
+            if excess := excess_framing(plan.links):
+                raise LocatedError(("switches", name, "links", excess[0]), excess[1])
             for link in plan.links:
                 if fault := link_fault(link):
                     raise LocatedError(("switches", name, "links", link.port), fault)

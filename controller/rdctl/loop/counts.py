@@ -5,7 +5,8 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple, get_args
 
 from rdctl.loop.flows import FlowWindow
-from rdctl.model import CLASSES, PerClass
+from rdctl.loop.shaping import Sent
+from rdctl.model import CLASSES, Framing, PerClass
 from rdctl.pipeline.counters import GRADES, MAX_AGE, Census, Fate
 from rdctl.pipeline.histogram import BUCKETS, Percentiles, percentiles
 from rdctl.pipeline.placement import Placement
@@ -47,15 +48,18 @@ def _sum(counts: Counts, number: int, *fates: Fate) -> int:
 class LinkCounts:
     """Cells have the names of rdctl.pipeline.counters. A first reading is only a baseline."""
 
-    def __init__(self, placement: Placement, traits: Traits) -> None:
+    def __init__(self, placement: Placement, traits: Traits, framing: Framing) -> None:
         self._traits = traits
+        self._framing = framing
         self._windows = {
             name: FlowWindow(placement.slots if name[0] == "flows" else placement.heavy_slots)
             for name in _AGES
         }
+        self._opening_packets: dict[Hashable, int] = {}
         self._opening_bytes: dict[Hashable, int] = {}
         """What the first packets of flows have added up to, by class number and parity."""
-        self._opening_before: Counts = {}
+        self._opening_before: tuple[Counts, Counts] = {}, {}
+        self._new_bytes: Counts = {}
         self._ages: dict[int, Counts] = {}
         self._bytes: Counts = {}
         self._read_at_s = 0.0
@@ -76,6 +80,7 @@ class LinkCounts:
 
     def add_epoch(self, parity: int, ages: Counts, opening_bytes: Sequence[int]) -> None:
         for number, size in enumerate(opening_bytes):
+            self._opening_packets[number, "opening", parity] = ages["flows", number, MAX_AGE]
             self._opening_bytes[number, "opening", parity] = size
         if before := self._ages.get(parity):
             new = growth(ages, before)
@@ -90,19 +95,37 @@ class LinkCounts:
     def add_period(self, now_s: float, packets: Counts, counted_bytes: Counts) -> None:
         if self.packets and now_s > self._read_at_s:
             self.new_packets = growth(packets, self.packets)
-            extra = self._traits.wire_overhead_bytes - self._traits.counted_overhead_bytes
+            self._new_bytes = growth(counted_bytes, self._bytes)
             span_s = now_s - self._read_at_s
-            to_bps = 8 / span_s
-            bps = {
-                name: max(size + extra * self.new_packets[name], 0) * to_bps
-                for name, size in growth(counted_bytes, self._bytes).items()
-            }
-            before = self._opening_before
-            opened = growth({name: self._opening_bytes[name] for name in before}, before)
-            bps |= {name: size * to_bps for name, size in opened.items()}
+            bps = self._rates_bps(self.new_packets, self._new_bytes, span_s)
+            opening = self._opening_packets, self._opening_bytes
+            opened_packets, opened_bytes = (
+                growth({name: own[name] for name in before}, before)
+                for own, before in zip(opening, self._opening_before, strict=True)
+            )
+            bps |= self._rates_bps(opened_packets, opened_bytes, span_s)
             self.loads.append(PerClass(*[self._load(number, bps, span_s) for number in CLASSES]))
-        self._opening_before = dict(self._opening_bytes)
+        self._opening_before = dict(self._opening_packets), dict(self._opening_bytes)
         self.packets, self._bytes, self._read_at_s = packets, counted_bytes, now_s
+
+    def _rates_bps(self, packets: Counts, sizes: Counts, span_s: float) -> dict[Hashable, float]:
+        """A cell tells only its frames' mean size, so the minimum size is applied to that."""
+        overhead, least = self._framing
+        extra, to_bps = overhead - self._traits.counted_overhead_bytes, 8 / span_s
+        return {
+            name: max(size + extra * packets[name], least * packets[name]) * to_bps
+            for name, size in sizes.items()
+        }
+
+    def sent(self) -> Sent:
+        """In the last period."""
+        if not self.loads:
+            return Sent()
+        frames, size = (
+            sum(_sum(own, number, *GRADES) for number in CLASSES) / self.load.R.span_s
+            for own in (self.new_packets, self._new_bytes)
+        )
+        return Sent(frames, size - frames * self._traits.counted_overhead_bytes)
 
     def _load(self, number: int, bps: Mapping[Hashable, float], span_s: float) -> Load:
         light_refused_bps = bps.get((number, "no_room_light"), 0.0)

@@ -1,9 +1,9 @@
 """Turns a policy's decision into entries for the tables of p4src/rd."""
 
 from collections.abc import Iterable
-from functools import lru_cache, partial
+from functools import lru_cache
 
-from rdctl.model import CLASSES, Link, PerClass, ShareBy
+from rdctl.model import CLASSES, Framing, Link, PerClass, ShareBy
 from rdctl.pipeline import costs
 from rdctl.pipeline.constants import UNLIMITED
 from rdctl.pipeline.entries import Action, Entries, Key, action, key, saturated
@@ -86,13 +86,18 @@ def share_entries(link: Link, site: Site, decision: Decision, dither: float) -> 
     return {}
 
 
+@lru_cache(maxsize=64)
+def _rate_scale(framing: Framing, tick_s: float) -> costs.RateScale:
+    return costs.RateScale(framing, tick_s)
+
+
 def _terms(link: Link, site: Site, shares: Shares, dither: float) -> Action:
     tick_s = site.traits.tick_s
     fast = shares.fast_queue or FastQueue(link.rate_bps, Depths(), promotes=False)
     unit_s = tick_s / costs.UNITS_PER_TICK
-    log = partial(costs.rate_log, tick_s=tick_s, overhead_bytes=site.traits.cost_overhead_bytes)
+    log = _rate_scale(site.traits.cost_framing(link), tick_s).log
     return action(
-        "rd_share_0",
+        f"rd_share_{site.framing_number}",
         judges=int(shares.fast_queue is not None),
         promotes=int(fast.promotes),
         reserves=int(fast.reserves),

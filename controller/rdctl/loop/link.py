@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rdctl.loop import entries
+from rdctl.loop import entries, shaping
 from rdctl.loop.counts import LinkCounts
 from rdctl.loop.status import ClassStatus, Drops, LinkStatus
 from rdctl.model import CLASSES, Link, PerClass
@@ -24,16 +24,22 @@ GOLDEN_STEP = 0.618
 
 class ManagedLink:
     def __init__(
-        self, link: Link, placement: Placement, driver: QueueDriver, tables: Tables
+        self,
+        link: Link,
+        placement: Placement,
+        framing_number: int,
+        driver: QueueDriver,
+        tables: Tables,
     ) -> None:
         self.link = link
         entry_port = driver.entry_port(link.port, managed=True)
-        self.site = Site(link.port, entry_port, placement, driver.traits)
+        self.site = Site(link.port, entry_port, placement, driver.traits, framing_number)
         self._driver = driver
         self._tables = tables
         self._extension = POLICIES[link.policy].link_extension(self.site)
         self._load = IDLE
         self._discard_bps = 0.0
+        self._sent = shaping.Sent()
         self._dither = 0.5
         self._last_state: Any = None
         self._decide()
@@ -49,6 +55,8 @@ class ManagedLink:
         if self.site.traits.drops_take_link_time:
             dropped_bps = self._load.R.dropped_bps + self._load.D.dropped_bps
             self._discard_bps += DISCARD_GAIN * (dropped_bps - self._discard_bps)
+        if self.link.framing:
+            self._sent = counts.sent()
         if self._load.D.greedy_flows:
             self._dither = (self._dither + GOLDEN_STEP) % 1
         self._extension.advance(self.link, self._load, counts.new_packets)
@@ -121,7 +129,8 @@ class ManagedLink:
             link, self._driver.buffer_bytes(link), self._load, self._last_state
         )
         discard = min(round(self._discard_bps / link.rate_bps, 2), MAX_DISCARD_PART)
-        self.queues = PortQueues(link, self._decision.queues, discard * link.rate_bps)
+        factor = shaping.rate_factor(link, self.site.traits.shaper_overhead_bytes, self._sent)
+        self.queues = PortQueues(link, self._decision.queues, discard * link.rate_bps, factor)
 
     def _queue_entries(self) -> Entries:
         return entries.queue_entries(self.site, self._decision.deadline_s, self._decision.target_s)

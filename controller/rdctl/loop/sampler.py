@@ -48,7 +48,10 @@ class Sampler:
         self._stalled = False
         self.reader = CellReader(pipeline, client)
         placements = {port: link.site.placement for port, link in links.items()}
-        self.counts = {port: LinkCounts(own, driver.traits) for port, own in placements.items()}
+        self.counts = {
+            port: LinkCounts(own, driver.traits, driver.traits.load_framing(links[port].link))
+            for port, own in placements.items()
+        }
 
         prepare = partial(CellRead, pipeline, whole_counters=driver.traits.reads_whole_counters)
         self._ages = [

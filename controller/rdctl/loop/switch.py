@@ -13,7 +13,7 @@ from rdctl.loop.sampler import Sampler
 from rdctl.loop.status import LinkStatus
 from rdctl.model import SwitchPlan, defaults
 from rdctl.pipeline.client import P4Client
-from rdctl.pipeline.costs import length_entries
+from rdctl.pipeline.costs import number_framings
 from rdctl.pipeline.forwarding import Forwarder
 from rdctl.pipeline.histogram import bucket_entries
 from rdctl.pipeline.p4info import FORWARDING_TABLES, RD_TABLES, Pipeline
@@ -79,13 +79,17 @@ class ControlLoop:
         numbers = entries.link_numbers(tables.installed)
         ports = [link.port for link in plan.links]
         placements = place_links(self._pipeline, self._driver.pipe, ports, numbers)
+        framing = self._driver.traits.cost_framing
+        columns, lengths = number_framings(set(map(framing, plan.links)), tables.installed)
         self._links = {
-            link.port: ManagedLink(link, placements[link.port], self._driver, tables)
+            link.port: ManagedLink(
+                link, placements[link.port], columns[framing(link)], self._driver, tables
+            )
             for link in plan.links
         }
         self._applied.clear()
         tables.want("buckets", bucket_entries())
-        tables.want("lengths", length_entries(self._driver.traits.cost_overhead_bytes))
+        tables.want("lengths", lengths)
         await self._want_forwarding()
         await self._start_extensions()
         # A link that an earlier controller set up keeps its settings until it has been measured.
@@ -189,6 +193,7 @@ def _shape(plan: SwitchPlan) -> object:
             link.rate_bps,
             link.buffer_s,
             link.mtu_bytes,
+            link.framing,
             POLICIES[link.policy].link_extension,
         )
         for link in plan.links

@@ -32,6 +32,8 @@ class Site(NamedTuple):
     """What ingress tables match on. It differs from `port` where the queues are off the switch."""
     placement: Placement
     traits: Traits
+    framing_number: int = 0
+    """The link's column of `rd_lengths`."""
 
 
 class Metric(NamedTuple):

@@ -45,7 +45,8 @@ def egress_entries(link: Link, traits: Traits) -> Entries:
         sizes = (max(int((u * period_ticks - queue_ticks) * tick_bytes), 0) for u in UTILISATIONS)
         return action("rd_mcp_bound", **{f"code_{n}": size for n, size in enumerate(sizes, 1)})
 
-    extra_bytes = (traits.wire_overhead_bytes - traits.egress_overhead_bytes) % (1 << 32)
+    overhead_bytes = traits.load_framing(link).overhead_bytes
+    extra_bytes = (overhead_bytes - traits.egress_overhead_bytes) % (1 << 32)
     entries = {
         key("rd_mcp", port=link.port): action(
             "rd_mcp_measure", ticks=period_ticks, extra=extra_bytes

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rdctl.model import Link, PerClass
+from rdctl.model import Framing, Link, PerClass
 
 if TYPE_CHECKING:
     from rdctl.targets.endpoint import Endpoint
@@ -32,6 +32,8 @@ class PortQueues(NamedTuple):
     queues: PerClass[QueueSettings]
     discard_bps: float = 0.0
     """What egress is dropping, if the target's traits say that this takes link time."""
+    rate_factor: float = 1.0
+    """What to multiply rates by, if the target's shaper cannot count the link's framing."""
 
 
 @dataclass(frozen=True)
@@ -48,9 +50,9 @@ class Traits:
     egress_overhead_bytes: int = 0
     """What the length that the egress controls are told adds to each frame."""
     wire_overhead_bytes: int = 0
-    """What a frame costs of the link's rate beyond its own length."""
-    shaped_header_bytes: int = 0
-    """What a shaper may count on top of that."""
+    """What a frame costs beyond its own length, on a link that has no framing."""
+    shaper_overhead_bytes: int | None = None
+    """What the shaper adds to each frame. None if it counts each link's framing."""
     drops_take_link_time: bool = False
     """The link's rate is enforced before egress, so a packet dropped there leaves a gap."""
     reads_whole_counters: bool = False
@@ -58,10 +60,16 @@ class Traits:
     ports: range = range(511)
     """The port numbers that a config may use."""
 
-    @property
-    def cost_overhead_bytes(self) -> int:
-        """What ingress adds to a frame, so that it never underrates the fast queue's backlog."""
-        return self.wire_overhead_bytes + self.shaped_header_bytes
+    def cost_framing(self, link: Link) -> Framing:
+        """What ingress charges: no less than the shaper does, lest it underrate a backlog."""
+        framing = link.framing or Framing(self.wire_overhead_bytes)
+        if self.shaper_overhead_bytes is None:
+            return framing
+        return Framing(max(framing.overhead_bytes, self.shaper_overhead_bytes), framing.least_bytes)
+
+    def load_framing(self, link: Link) -> Framing:
+        """What a link's load is measured in."""
+        return self.cost_framing(link) if link.framing else Framing(self.wire_overhead_bytes)
 
 
 class QueueDriver(ABC):

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator
 
 from rdcommon import iproute
+from rdctl.config.framing import format_framing
 from rdctl.model import Link as Queue
-from rdctl.targets.bmv2.driver import TIMER_SLACK_S
+from rdctl.targets.bmv2.driver import TIMER_SLACK_S, size_table
 from rdlab import virtual
 from rdlab.peers import PEERS
 
@@ -17,11 +18,12 @@ def peer(outlet: str, queue: Queue) -> Iterator[str]:
     settings, rate = PEERS[queue.policy], f"{queue.rate_bps:.0f}bit"
     qdisc = f"{queue.policy} {settings.options}"
     if settings.shapes:
-        yield f"qdisc add dev {outlet} root {qdisc} bandwidth {rate}"
+        framing = format_framing(queue.framing) if queue.framing else ""
+        yield f"qdisc add dev {outlet} root {qdisc} bandwidth {rate} {framing}"
     else:
         slack_s = 2 * VIRTUAL_SLACK_S if virtual.in_guest() else TIMER_SLACK_S
         burst = int(queue.rate_bps * slack_s / 8) + 1
-        yield f"qdisc add dev {outlet} root handle 1: htb default 1"
+        yield f"qdisc add dev {outlet} root handle 1: {size_table(queue)} htb default 1"
         yield (
             f"class add dev {outlet} parent 1: classid 1:1 htb rate {rate} "
             f"burst {burst} cburst {burst} quantum {queue.frame_bytes}"

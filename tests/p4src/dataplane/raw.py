@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 
 from finsy.proto import p4r
 
-from rdctl.model import Forwarding
+from rdctl.model import Forwarding, Framing
 from rdctl.pipeline import costs, program
 from rdctl.pipeline.constants import UNLIMITED
 from rdctl.pipeline.entries import action, key
@@ -41,13 +41,14 @@ def serve(port, deadline=UNLIMITED):
 def judge(port, share_by="flow", **rates_bps):
     """The fast queue has room for anything, and a clock whose rate is not named never leads."""
     rates = {
-        f"{name}_rate": costs.rate_log(rates_bps.get(name, 1e11), 1e-6, 0)
+        f"{name}_rate": costs.RateScale(Framing(), 1e-6).log(rates_bps.get(name, 1e11))
         for name in ("r_heavy", "d_heavy", "r_tcp", "d_tcp", "r", "d", "fast")
     }
     depths = {f"{name}_depth": 1 << 24 for name in Depths._fields}
     terms = action("rd_share_0", judges=1, promotes=1, reserves=1, **rates, **depths)
     sharer = {key("rd_sharers", port=port): action(f"rd_by_{share_by}", salt=port)}
-    return {**costs.length_entries(0), **sharer, key("rd_shares", port=port): terms}
+    _, lengths = costs.number_framings([Framing()], {})
+    return {**lengths, **sharer, key("rd_shares", port=port): terms}
 
 
 class RawSwitch:

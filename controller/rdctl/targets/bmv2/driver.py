@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from rdcommon import iproute
 from rdcommon.errors import UserError
-from rdctl.model import Link, PerClass
+from rdctl.model import Framing, Link, PerClass
 from rdctl.targets.base import PortQueues, QueueDriver, Traits
 from rdctl.targets.bmv2 import queue_loop
 
@@ -14,6 +14,8 @@ LEAST_RATE_BPS = 800
 # Tokens kept for a timer that fires late.
 TIMER_SLACK_S = 0.0005
 MAX_QUANTUM_BYTES = 200_000
+# With so many cells, a size table is exact up to the usual MTU, and rounds up beyond it.
+SIZE_CELLS = 2048
 
 
 class HtbQueues(QueueDriver):
@@ -73,6 +75,18 @@ class HtbQueues(QueueDriver):
         return found
 
 
+def size_table(link: Link, header_bytes: int = 0) -> str:
+    """tc's words for a root qdisc that counts the link's framing, and not a header of its own."""
+    overhead, least = link.framing or Framing()
+    # tc refuses a table that has only an overhead of 0.
+    words = f"stab linklayer ethernet overhead {overhead - header_bytes}"
+    if least:
+        words += (
+            f" mpu {least} mtu {link.frame_bytes + queue_loop.EXTRA_MTU_BYTES} tsize {SIZE_CELLS}"
+        )
+    return words
+
+
 def _commands(device: str, port: PortQueues) -> Iterator[str]:
     """HTB serves a class that is within its rate before any that borrows.
 
@@ -80,7 +94,9 @@ def _commands(device: str, port: PortQueues) -> Iterator[str]:
     quanta would make D wait through long turns of R. With a guarantee the other class has next to
     no rate of its own, since a class within its rate ignores its parent's limit.
     """
-    link, queues, discard_bps = port
+    link, queues, discard_bps, _ = port
+    sizes = size_table(link, queue_loop.LOOP_HEADER_BYTES)
+    yield f"qdisc change dev {device} root handle 1: {sizes}"
     total_bps = link.rate_bps + discard_bps
     slack_bytes = int(link.rate_bps * TIMER_SLACK_S / 8) + 1
     ceiling = f"ceil {total_bps:.0f}bit cburst {slack_bytes}"

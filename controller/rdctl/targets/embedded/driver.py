@@ -7,7 +7,7 @@ from typing import Any
 import grpc
 
 from rdcommon.errors import UserError
-from rdctl.model import Link, PerClass
+from rdctl.model import Framing, Link, PerClass
 from rdctl.pipeline.constants import BRIDGE_BYTES, P4
 from rdctl.targets.base import PortQueues, QueueDriver, Traits
 from rdctl.targets.channel import open_channel
@@ -37,10 +37,7 @@ class EmbeddedQueues(QueueDriver):
             await self._call("Set", {"ports": dict.fromkeys(gone)})
 
     async def apply(self, ports: Sequence[PortQueues]) -> None:
-        settings = {
-            str(link.port): {"rate_bps": link.rate_bps, "queues": [q._asdict() for q in queues]}
-            for link, queues, _ in ports
-        }
+        settings = {str(port.link.port): _settings(port) for port in ports}
         await self._call("Set", {"ports": settings})
 
     async def tail_drops(self) -> Mapping[int, PerClass[int]]:
@@ -71,6 +68,16 @@ class EmbeddedQueues(QueueDriver):
                     f"{self._address} is not an embedded switch; correct its `target`"
                 ) from None
             raise ConnectionError(f"queues: {error.details()}") from error
+
+
+def _settings(port: PortQueues) -> dict[str, Any]:
+    framing = port.link.framing or Framing()
+    return {
+        "rate_bps": port.link.rate_bps,
+        "overhead_bytes": framing.overhead_bytes,
+        "min_frame_bytes": framing.least_bytes,
+        "queues": [queue._asdict() for queue in port.queues],
+    }
 
 
 def _missing(links: Sequence[Link], ports: Container[int]) -> list[str]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from rdcommon.quantities import format_duration, format_rate
-from rdctl.model import Link
+from rdctl.model import ETHERNET_HEADER_BYTES, Link
 from rdctl.targets.tofino import ports, rows, survey
 from rdctl.targets.tofino.arithmetic import FCS_BYTES
 from rdctl.targets.tofino.bfrt import BfRuntime
@@ -37,7 +37,7 @@ def _of_port(bfrt: BfRuntime, link: Link) -> Iterator[str]:
     port = bfrt.read_row(ports.row(link.port), *PORT_FIELDS)
     if not port["$PORT_UP"]:
         yield "the port is down; RD will serve it once it is up"
-    if port["$TX_MTU"] < link.frame_bytes + FCS_BYTES:
+    if port["$TX_MTU"] < link.mtu_bytes + ETHERNET_HEADER_BYTES + FCS_BYTES:
         yield f"the port sends frames of at most {port['$TX_MTU']} bytes; lower the link's mtu"
     if port["$RX_PAUSE_FRAME_EN"] or port["$RX_PFC_EN_MAP"]:
         yield "the port obeys pause frames, and D packets that a pause holds past d are dropped"

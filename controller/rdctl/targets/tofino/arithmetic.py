@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from rdctl.model import Link, PerClass
+from rdctl.model import ETHERNET_HEADER_BYTES, LEAST_FRAME_BYTES, VLAN_TAG_BYTES, Link, PerClass
 from rdctl.pipeline.constants import BRIDGE_BYTES
 from rdctl.targets.base import PortQueues
 
@@ -78,6 +78,16 @@ def shaper_kbps(rate_bps: float) -> int:
     return max(1, math.floor(rate_bps / 1000 - max(rate_bps / 1000 / 1024, 4)))
 
 
+def needs_shaper(link: Link, speed_bps: float) -> bool:
+    """Whether the port could overrun the link's line by sending frames of some size."""
+    if link.framing is None:
+        return link.rate_bps < speed_bps
+    return any(
+        (size + FCS_BYTES + GAP_BYTES) * link.rate_bps < link.framing.size(size) * speed_bps
+        for size in (LEAST_FRAME_BYTES, link.mtu_bytes + ETHERNET_HEADER_BYTES)
+    )
+
+
 def burst_bytes(asked_bytes: int, link: Link, chip: Chip) -> int:
     """A bucket that holds two frames, since the SDE rounds it down, and that the chip can store."""
     # bf_tm_rate_to_mant_exp_form_adv coarsens the rate until its 12-bit mantissa fits the bucket.
@@ -86,7 +96,8 @@ def burst_bytes(asked_bytes: int, link: Link, chip: Chip) -> int:
 
 def least_cells(link: Link, chip: Chip) -> int:
     """The shortest queue that works. A full one drops until it has drained by the hysteresis."""
-    stored_bytes = link.tagged_frame_bytes + FCS_BYTES + BRIDGE_BYTES
+    headers_bytes = BRIDGE_BYTES + ETHERNET_HEADER_BYTES + 2 * VLAN_TAG_BYTES
+    stored_bytes = headers_bytes + link.mtu_bytes + FCS_BYTES
     return math.ceil(stored_bytes / chip.cell_bytes) + HYSTERESIS_CELLS
 
 
@@ -129,7 +140,7 @@ def queue_cells(port: PortQueues, budget_cells: int, chip: Chip) -> PerClass[int
     """The two queues' limits, within the link's budget."""
     asked = (
         math.ceil(port.queues.R.limit_bytes / chip.cell_bytes),
-        d_cells(port.queues.D.limit_bytes, chip),
+        d_cells(int(port.queues.D.limit_bytes * min(port.rate_factor, 1)), chip),
     )
     least = least_cells(port.link, chip)
     return PerClass(*fair_shares(budget_cells, [max(cells, least) for cells in asked]))

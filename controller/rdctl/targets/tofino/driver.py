@@ -26,7 +26,7 @@ class TofinoQueues(QueueDriver):
         counted_overhead_bytes=FCS_BYTES + BRIDGE_BYTES,
         egress_overhead_bytes=FCS_BYTES,  # pkt_length leaves the bridge header out
         wire_overhead_bytes=FCS_BYTES + GAP_BYTES,
-        shaped_header_bytes=BRIDGE_BYTES,
+        shaper_overhead_bytes=FCS_BYTES + BRIDGE_BYTES + GAP_BYTES,
         drops_take_link_time=True,
         ports=range(((PIPES - 1) << PIPE_SHIFT) + PORTS_PER_PIPE),
     )
@@ -34,8 +34,10 @@ class TofinoQueues(QueueDriver):
     def __init__(
         self, settings: TofinoSettings, address: str, device_id: int, worker: Worker | None = None
     ) -> None:
+        gap_bytes = GAP_BYTES if settings.ifg_compensation is None else settings.ifg_compensation
         self.traits = replace(
             self.traits,
+            shaper_overhead_bytes=FCS_BYTES + BRIDGE_BYTES + gap_bytes,
             r_queue_id=settings.queues.R,
             d_queue_id=settings.queues.D,
             # The P4Runtime server's counter_read_one syncs the counter for each index asked.

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from rdctl.model import Link, PerClass
+from rdctl.model import PerClass
 from rdctl.targets.base import PortQueues, QueueSettings
 from rdctl.targets.tofino import arithmetic
 from rdctl.targets.tofino.arithmetic import Chip
@@ -78,7 +78,7 @@ def managed(port: PortQueues, site: Site, chip: Chip, choice: QueueChoice) -> Ro
     limits = arithmetic.queue_cells(port, site.budget_cells, chip)
     rows = _shaper(port, site, chip)
     for queue, asked, weight, cells in zip(site.queues, port.queues, weights, limits, strict=True):
-        rows |= _guarantee(queue, asked, port.link, chip)
+        rows |= _guarantee(queue, asked, port, chip)
         first = choice.guarantee_priority if asked.guaranteed_bps else None
         rows |= _scheduler(queue, weight, choice.priority, first)
         # The action buffer_only would not make the limit static: bf_tm_q_app_pool_usage_disable
@@ -104,8 +104,8 @@ def priority_name(priority: int) -> str:
 def _shaper(port: PortQueues, site: Site, chip: Chip) -> Rows:
     link = port.link
     # The shaper has charged for a packet by the time that egress drops it.
-    rate_bps = min(link.rate_bps + port.discard_bps, site.speed_bps)
-    shaped = link.rate_bps < site.speed_bps
+    rate_bps = min((link.rate_bps + port.discard_bps) * port.rate_factor, site.speed_bps)
+    shaped = arithmetic.needs_shaper(link, site.speed_bps)
     rows: Rows = {}
     if shaped:
         rows[port_row("tm.port.sched_shaping", link.port)] = {
@@ -118,15 +118,15 @@ def _shaper(port: PortQueues, site: Site, chip: Chip) -> Rows:
     return rows
 
 
-def _guarantee(queue: Queue, asked: QueueSettings, link: Link, chip: Chip) -> Rows:
+def _guarantee(queue: Queue, asked: QueueSettings, port: PortQueues, chip: Chip) -> Rows:
     if not asked.guaranteed_bps:
         return {}
     # With `provisioning` as well, BfRtTMQueueSchedShapingTable would zero the maximum rate.
     return {
         queue.row("tm.queue.sched_shaping"): {
             "unit": "BPS",
-            "min_rate": arithmetic.kbps(asked.guaranteed_bps),
-            "min_burst_size": arithmetic.burst_bytes(asked.burst_bytes, link, chip),
+            "min_rate": arithmetic.kbps(asked.guaranteed_bps * port.rate_factor),
+            "min_burst_size": arithmetic.burst_bytes(asked.burst_bytes, port.link, chip),
         }
     }
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from rdcommon.errors import UserError
-from rdctl.model import Link, PerClass
+from rdctl.model import Framing, Link, PerClass
 from rdctl.targets.base import PortQueues, QueueSettings
 from rdctl.targets.tofino import driver as driver_module
 from rdctl.targets.tofino import manager
@@ -90,6 +90,39 @@ def test_a_link_at_line_rate_is_not_shaped_and_its_buffer_fits_the_chip(switch, 
         driver.buffer_bytes(FAST_LINK)
         == {"tf1": 3_577_600, "tf2": 7_098_432}[switch.silicon.prefix]
     )
+
+
+def test_a_rate_factor_scales_the_shaper_the_guarantee_and_the_limit_of_d(switch, connect):
+    def settings():
+        return (
+            switch.port("tm.port.sched_shaping", PORT)["max_rate"],
+            switch.queue("tm.queue.sched_shaping", PORT, D)["min_rate"],
+            switch.queue("tm.queue.buffer", PORT, D)["guaranteed_cells"],
+        )
+
+    driver = serve(connect(), PortQueues(LINK, GUARANTEED))
+    halves = [value / 2 for value in settings()]
+    run(driver.apply([PortQueues(LINK, GUARANTEED, rate_factor=0.5)]))
+    assert settings() == pytest.approx(halves, rel=0.005)
+
+
+@pytest.mark.parametrize(
+    ("framing", "shaped"),
+    [
+        (Framing(24, 84), False),
+        (Framing(4, 64), False),
+        (Framing(32), True),
+        (Framing(0, 90), True),
+    ],
+)
+def test_at_line_rate_only_a_framing_beyond_ethernets_is_shaped(switch, connect, framing, shaped):
+    serve(connect(), PortQueues(replace(FAST_LINK, framing=framing), BY_WEIGHT))
+    assert switch.port("tm.port.sched_cfg", OTHER)["max_rate_enable"] == shaped
+
+
+@pytest.mark.parametrize(("gap_bytes", "added_bytes"), [(None, 35), (9, 24), (0, 15)])
+def test_the_loop_is_told_what_the_shaper_adds(connect, gap_bytes, added_bytes):
+    assert connect(ifg_compensation=gap_bytes).traits.shaper_overhead_bytes == added_bytes
 
 
 def test_only_what_changed_is_written(switch, connect):
