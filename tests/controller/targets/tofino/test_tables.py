@@ -8,6 +8,7 @@ import pytest
 from rdcommon.errors import UserError
 from rdctl.loop.switch import ControlLoop
 from rdctl.pipeline import counters, program
+from rdctl.pipeline.forwarding import NO_PORT, RESERVED_MACS
 from rdctl.pipeline.placement import Placement
 from rdctl.pipeline.reading import CellRead, CellReader, setting
 from rdctl.pipeline.tables import Tables
@@ -179,3 +180,21 @@ def test_a_multicast_group_of_the_owners_is_never_changed(started, control):
     with pytest.raises(UserError, match="needs multicast group 9, which another client has made"):
         start(control, "forwarding: {bridge: {ports: [4, 8]}}")
     assert [table for table, _ in started.writes if table.startswith("$pre")] == []
+
+
+def test_framings_and_the_bridges_filter_reach_the_chip_and_survive_a_restart(started, control):
+    body = """forwarding: {bridge: {ports: [4, 8, 12]}}, links: {4: {rate: 1Gbit},
+        8: {rate: 1Gbit, overhead: docsis}, 12: {rate: 1Gbit, overhead: 74}}"""
+    start(control, body)
+    rates = [started.port("tm.port.sched_shaping", port)["max_rate"] / 1e6 for port in (4, 8, 12)]
+    assert rates == pytest.approx([1, (1514 + 35) / 1518, (60 + 35) / 120], rel=0.002)
+    # The first two cost what the shaper adds, which is more than their own overheads.
+    shares = {match["port"]: call for match, call, _ in started.tables["pipe.rd_shares"].named()}
+    assert shares[4] == shares[8] != shares[12]
+    stations = started.tables["pipe.forward_destinations"].named()
+    assert {(match["mac"], params["entry"]) for match, _, params in stations} == {
+        (mac, NO_PORT) for mac in RESERVED_MACS
+    }
+    started.writes.clear()
+    start(control, body)
+    assert real_writes(started) == []
