@@ -5,6 +5,7 @@
 #include <array>
 #include <deque>
 
+#include "line.h"
 #include "packet.h"
 
 namespace rdswitch {
@@ -19,7 +20,7 @@ struct QueueSettings {
 struct Queue {
   QueueSettings settings{};
   std::deque<Packet::Ptr> packets;
-  u64 backlog_bytes = 0;
+  u64 backlog_bytes = 0;  // as the shaper charges them
   u64 dropped_packets = 0;
   double tokens = 0;  // may go below zero, so that a frame larger than the bucket can leave
 
@@ -33,11 +34,16 @@ class Scheduler {
   static constexpr u32 kQueues = 2;
 
   const Queue& queue(u32 index) const { return queues_[index]; }
+  const Line& shaper() const { return shaper_; }
   bool empty() const { return queues_[0].packets.empty() && queues_[1].packets.empty(); }
 
   // With `fifo`, every frame goes to queue 0.
-  void configure(const QueueSettings* settings, bool fifo, i64 now_ns) {
+  void configure(const Line& shaper, const QueueSettings* settings, bool fifo, i64 now_ns) {
     refill(now_ns);
+    const bool reframed = shaper.overhead_bytes != shaper_.overhead_bytes ||
+                          shaper.min_frame_bytes != shaper_.min_frame_bytes;
+    shaper_ = shaper;
+    if (reframed) recount();
     fifo_ = fifo;
     for (Queue& queue : queues_) {
       const bool had_bucket = queue.settings.guaranteed_bps > 0;
@@ -52,12 +58,13 @@ class Scheduler {
   void enqueue(Packet::Ptr packet) {
     Frame& frame = packet->frame;
     Queue& queue = queues_[fifo_ ? 0 : frame.priority];
-    if (static_cast<double>(queue.backlog_bytes + frame.size) > queue.settings.limit_bytes) {
+    const u64 size = stored_bytes(frame);
+    if (static_cast<double>(queue.backlog_bytes + size) > queue.settings.limit_bytes) {
       ++queue.dropped_packets;
       return;
     }
     frame.enqueue_depth = static_cast<u32>(queue.packets.size());
-    queue.backlog_bytes += frame.size;
+    queue.backlog_bytes += size;
     queue.packets.push_back(std::move(packet));
   }
 
@@ -67,7 +74,7 @@ class Scheduler {
     Queue& queue = choose_and_charge();
     Packet::Ptr packet = std::move(queue.packets.front());
     queue.packets.pop_front();
-    queue.backlog_bytes -= packet->frame.size;
+    queue.backlog_bytes -= stored_bytes(packet->frame);
     packet->frame.dequeue_depth = static_cast<u32>(queue.packets.size());
     return packet;
   }
@@ -80,7 +87,20 @@ class Scheduler {
   }
 
  private:
-  static double head_bytes(const Queue& queue) { return queue.packets.front()->frame.size; }
+  u64 stored_bytes(const Frame& frame) const {
+    return static_cast<u64>(shaper_.charge(frame.size));
+  }
+
+  void recount() {
+    for (Queue& queue : queues_) {
+      queue.backlog_bytes = 0;
+      for (const auto& packet : queue.packets) queue.backlog_bytes += stored_bytes(packet->frame);
+    }
+  }
+
+  double head_bytes(const Queue& queue) const {
+    return shaper_.charge(queue.packets.front()->frame.size);
+  }
 
   void refill(i64 now_ns) {
     const double elapsed_s = static_cast<double>(now_ns - refilled_ns_) * 1e-9;
@@ -111,6 +131,7 @@ class Scheduler {
   }
 
   std::array<Queue, kQueues> queues_;
+  Line shaper_;
   bool fifo_ = true;
   double share_ = 0;  // queue 1's share of the bytes
   double lead_ = 0;   // the bytes that queue 0 has had beyond its share, while both were backlogged
