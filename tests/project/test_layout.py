@@ -19,7 +19,10 @@ PACKAGES = {
 }
 RDCTL = ROOT / "controller/rdctl"
 # Each may import those before it.
-LAYERS = ["model", "pipeline", "targets", "policies", "loop", "config", "api", "daemon", "cli"]
+LAYERS = [
+    *("model", "pipeline", "classify", "targets", "policies"),
+    *("loop", "config", "api", "daemon", "cli"),
+]
 FIFO_POLICY = re.compile(r"(?i)(?<![a-z])(red|rio|tmd|mcp)(?![a-z])")
 # `rdctl top` prints errors in this colour.
 COLOURS = {RDCTL / "cli/top.py": '"red")'}

@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from rdcommon.quantities import counted, format_block, format_duration, format_rate, format_size
+from rdctl.cli import rules
 
 if TYPE_CHECKING:
     from rdctl.model import SwitchPlan
@@ -58,6 +59,7 @@ def render_plans(plans: Mapping[str, SwitchPlan]) -> str:
         for link in plan.links
         if (model := POLICY_SETTINGS.get(link.policy))
     ]
+    notes += rules.summaries(plans)
     return "\n".join([*table, *filter(None, notes), f"DSCPs in class D: {dscps}"])
 
 
@@ -105,7 +107,9 @@ def _note(switch: str, port: int, policy: str, own: dict[str, Any]) -> str:
 
 def _extension_tables(report: dict[str, Any]) -> Iterator[str]:
     for key, items in report.items():
-        if key not in ("switches", "links") and isinstance(items, list) and items:
+        if key == "rules" and items:
+            yield from _table(rules.rows(items))
+        elif key not in ("switches", "links") and isinstance(items, list) and items:
             # Importing the policies takes longer than all the rest of `rdctl show`.
             from rdctl.policies import SWITCH_EXTENSIONS
 

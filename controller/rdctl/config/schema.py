@@ -19,11 +19,14 @@ from rdcommon.errors import quoted
 from rdcommon.fields import ClassD, Duration, Name, NotBoolean, Port
 from rdcommon.quantities import format_duration
 from rdcommon.sections import LocalPath, LocatedError, Location, Section
+from rdctl.classify.classification import Classification
+from rdctl.classify.patterns import ALL_PORTS
+from rdctl.classify.rules import Rules, UntrustedPorts
 from rdctl.config.forwarding import ForwardingConfig
 from rdctl.config.links import LinkConfig, LinkSettings, link_fault, make_link
 from rdctl.config.repeats import distinct_keys, first_repeat
 from rdctl.model import D_DSCPS, SwitchPlan
-from rdctl.policies import SWITCH_EXTENSIONS
+from rdctl.policies import POLICIES, SWITCH_EXTENSIONS
 from rdctl.targets.registry import TARGETS
 
 MIN_PERIOD_S = 0.1
@@ -96,6 +99,20 @@ class _SharedSwitchKeys(Section):
     """Settings for this switch's links."""
     links: Annotated[dict[Port, LinkConfig], distinct_keys("port")] = Field(default_factory=dict)
     """The managed egress ports, by number."""
+    rules: Rules = ()
+    """The first that matches a frame gives its class. Without one, the frame's marks do."""
+    untrusted: UntrustedPorts = None
+    """Ports whose marks are ignored."""
+
+    @cached_property
+    def classification(self) -> Classification | None:
+        """Its rules and untrusted ports, as one block."""
+        if not (self.rules or self.untrusted):
+            return None
+        in_use = frozenset(port for _, port in self.forwarding.ports()) if self.forwarding else None
+        return Classification.model_construct(
+            rules=self.rules, untrusted=self.untrusted, ports_in_use=in_use or ALL_PORTS
+        )
 
     @property
     def server(self) -> str:
@@ -121,7 +138,7 @@ class _SharedSwitchKeys(Section):
 
     @property
     def blocks(self) -> tuple[Section, ...]:
-        """Those that it gives for policies."""
+        """Those that it gives for extensions."""
         blocks = (getattr(self, extension.key) for extension in SWITCH_EXTENSIONS.values())
         return tuple(block for block in blocks if block)
 
@@ -153,6 +170,8 @@ class _SharedSwitchKeys(Section):
                 target.check_port(port)
             except ValueError as error:
                 raise LocatedError(location, str(error)) from None
+        if self.classification:
+            self.classification.check()
         return self
 
     def _ports(self) -> Iterator[tuple[Location, int]]:
@@ -179,7 +198,8 @@ else:
         },
         **{
             extension.key: (extension.settings | None, None)
-            for extension in SWITCH_EXTENSIONS.values()
+            for name, extension in SWITCH_EXTENSIONS.items()
+            if name in POLICIES
         },
     )
 

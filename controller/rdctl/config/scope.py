@@ -36,7 +36,7 @@ class Scope(NamedTuple):
                 f"port {self.port} of {self.switch} is not a managed link; it has {_some(ports)}"
             )
 
-    def holds(self, switch: str, port: int) -> bool:
+    def holds(self, switch: str, port: int | None) -> bool:
         """Whether the link is among those named."""
         return self.switch in (None, switch) and self.port in (None, port)
 

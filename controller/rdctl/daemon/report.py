@@ -26,7 +26,9 @@ async def report(controller: Controller, scope: Scope) -> Json:
             if scope.holds(name, link.link.port)
         ]
         for key, items in session.extension_status().items():
-            extended[key] += [{"switch": name, **i} for i in items if scope.holds(name, i["port"])]
+            extended[key] += [
+                {"switch": name, **item} for item in items if scope.holds(name, item.get("port"))
+            ]
         # A thousand links take half a tick, which the loops cannot spare in one piece.
         await asyncio.sleep(0)
     return {

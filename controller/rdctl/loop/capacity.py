@@ -30,8 +30,9 @@ def check(pipeline: Pipeline, plan: SwitchPlan, driver: QueueDriver) -> None:
     ports = [link.port for link in plan.links]
     for policy, extension in SWITCH_EXTENSIONS.items():
         if block := plan.block(extension.settings):
-            _check_policy(pipeline, policy, f"`{extension.key}`")
-            extension.check(block, pipeline)
+            if policy in POLICIES:
+                _check_policy(pipeline, policy, f"`{extension.key}`")
+            extension.check(block, plan, pipeline)
             ports += [port for _, port in extension.ports(block)]
     if forwarding := plan.forwarding:
         if not all(name in pipeline.tables for name in FORWARDING_TABLES):

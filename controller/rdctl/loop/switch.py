@@ -73,6 +73,7 @@ class ControlLoop:
         await self._driver.open(plan.links)
         # A build holds the tables of the policies that it was asked for.
         optional = {name for policy in POLICIES.values() for name in policy.tables}
+        optional |= {name for kind in SWITCH_EXTENSIONS.values() for name in kind.tables}
         held = sorted(optional & self._pipeline.tables.keys() - {*RD_TABLES})
         await tables.survey([*RD_TABLES, *held, *(FORWARDING_TABLES if plan.forwarding else ())])
 
@@ -114,6 +115,10 @@ class ControlLoop:
         old, self._plan = self._plan, plan
         if _shape(plan) != _shape(old):
             await self.start()
+        elif plan.blocks != old.blocks:
+            await self._start_extensions()
+            for extension in self._extensions:
+                await extension.measure(self._sampler.reader, self._clock())
         unchanged = set(old.links)
         changed = [link for link in plan.links if link not in unchanged]
         for link in changed:
@@ -133,13 +138,17 @@ class ControlLoop:
         return {extension.status_key: extension.status() for extension in self._extensions}
 
     async def _start_extensions(self) -> None:
-        plan, self._extensions = self._plan, []
+        plan, last = self._plan, {type(extension): extension for extension in self._extensions}
+        self._extensions = []
         for policy, kind in SWITCH_EXTENSIONS.items():
             block = plan.block(kind.settings)
             if block or any(link.policy == policy for link in plan.links):
                 block = block or defaults(kind.settings)
                 self._extensions.append(kind(block, plan, self._pipeline, self._driver.traits))
+            else:
+                self._tables.want(kind.key, {})
         for extension in self._extensions:
+            extension.resume(self._tables.installed, last.get(type(extension)))
             await extension.start(self._client)
             self._tables.want(extension.key, extension.entries())
 
@@ -194,5 +203,4 @@ def _shape(plan: SwitchPlan) -> object:
         for link in plan.links
     }
     extended = {link.policy for link in plan.links} & SWITCH_EXTENSIONS.keys()
-    # As text, since the order within a block may matter, and equal mappings may differ in it.
-    return links, plan.forwarding, extended, [block.model_dump_json() for block in plan.blocks]
+    return links, plan.forwarding, extended

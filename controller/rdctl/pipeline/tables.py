@@ -1,5 +1,6 @@
 """Keeps a switch's tables equal to what is wanted, writing only the differences."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterable
 
 from finsy.proto import p4r
@@ -53,23 +54,37 @@ class Tables:
 
     async def flush(self) -> int:
         """Write the changes in one call, and say how many there were."""
-        deletes: list[p4r.Update] = []
-        others: list[p4r.Update] = []
-        for key, action in self._changes.items():
-            if action == self.installed.get(key):
-                continue
+        updates = []
+        for key, action in self._ordered_changes():
             if action is None:
                 update = p4r.Update(type=p4r.Update.DELETE)
-                deletes.append(update)
                 del self.installed[key]
             else:
                 exists = key in self.installed or key.is_default
                 update = p4r.Update(type=p4r.Update.MODIFY if exists else p4r.Update.INSERT)
-                others.append(update)
                 self.installed[key] = action
             encode(self._pipeline, key, action, update.entity.table_entry)
+            updates.append(update)
         self._changes.clear()
-        # Deletes go first, to make room in a full table.
-        if updates := deletes + others:
+        if updates:
             await self._client.write(updates)
         return len(updates)
+
+    def _ordered_changes(self) -> list[tuple[Key, Action | None]]:
+        """A switch applies them one by one. In a table with priorities, new entries go in from the
+        highest down and old ones then go out from the lowest up, so that a frame always gets the
+        old result or the new. Other deletes go first, as do those in a table that needs the room.
+        """
+        changes = [item for item in self._changes.items() if item[1] != self.installed.get(item[0])]
+        roomy = {key.table for key, action in changes if action is None and key.priority}
+        if roomy:
+            peak = Counter(key.table for key in self.installed.keys() | dict(changes).keys())
+            roomy = {name for name in roomy if peak[name] <= self._pipeline.tables[name].size}
+
+        def turn(change: tuple[Key, Action | None]) -> tuple[int, int]:
+            key, action = change
+            if action is not None:
+                return 1, -key.priority
+            return 2 if key.table in roomy else 0, key.priority
+
+        return sorted(changes, key=turn)

@@ -7,6 +7,7 @@ from typing import Any
 
 from rdcommon.sections import Section
 from rdctl.policies.base import Policy
+from rdctl.policies.classifier import Classifier
 from rdctl.policies.extension import SwitchExtension
 
 _MODULES = [importlib.import_module(f"{__name__}.{m.name}") for m in pkgutil.iter_modules(__path__)]
@@ -18,6 +19,7 @@ POLICY_SETTINGS: Mapping[str, type[Section]] = {
     name: policy.settings for name, policy in POLICIES.items() if policy.settings
 }
 SWITCH_EXTENSIONS: Mapping[str, type[SwitchExtension[Any]]] = {
-    name: policy.switch_extension for name, policy in POLICIES.items() if policy.switch_extension
+    "rules": Classifier,
+    **{name: own.switch_extension for name, own in POLICIES.items() if own.switch_extension},
 }
-"""Both are by the name of their policy."""
+"""Both are by the name of their policy. The rules belong to none."""

@@ -5,7 +5,7 @@ A LinkExtension serves one link. A SwitchExtension serves a block in a switch's 
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 from rdcommon.sections import Location, Section
 from rdctl.model import Link, PerClass, SwitchPlan
@@ -84,8 +84,10 @@ class SwitchExtension[Block: Section](ABC):
     """The block's model. All its keys need defaults."""
     status_key: ClassVar[str]
     """Of the list in the status document."""
-    headings: ClassVar[tuple[str, ...]]
-    """Of its table in `rdctl show`."""
+    headings: ClassVar[tuple[str, ...]] = ()
+    """Of its table in `rdctl show`, unless the command prints that by itself."""
+    tables: ClassVar[tuple[str, ...]] = ()
+    """Those that it writes and that no policy lists."""
     metrics: ClassVar[tuple[Metric, ...]] = ()
 
     @abstractmethod
@@ -99,8 +101,11 @@ class SwitchExtension[Block: Section](ABC):
 
     @staticmethod
     @abstractmethod
-    def check(block: Block, pipeline: Pipeline) -> None:
+    def check(block: Block, plan: SwitchPlan, pipeline: Pipeline) -> None:
         """Raises UserError if the pipeline cannot hold the block."""
+
+    def resume(self, installed: Entries, last: Self | None) -> None:  # noqa: B027 (optional)
+        """Called first, with the switch's entries and the extension that this one replaces."""
 
     @abstractmethod
     async def start(self, client: P4Client) -> None:
@@ -115,9 +120,9 @@ class SwitchExtension[Block: Section](ABC):
 
     @abstractmethod
     def status(self) -> list[Json]:
-        """Each item has a `port`, by which a command can select it."""
+        """An item may have a `port`, by which a command can select it."""
 
     @staticmethod
-    @abstractmethod
     def row(item: Json) -> tuple[str, ...]:
         """An item of the status, which by now has a `switch` too, under the headings."""
+        return ()

@@ -8,7 +8,7 @@ from rdctl.model import Link
 from rdctl.pipeline.entries import action, key
 from rdctl.policies.mcp import egress_entries
 from rdctl.policies.rio.edge import Edge
-from rdctl.policies.rio.profiles import bucket_updates, profile_entries
+from rdctl.policies.rio.profiles import Table, bucket_updates
 from rdctl.targets.base import Traits
 from tests.p4src.dataplane.raw import PROGRAM, serve
 from tests.p4src.dataplane.shapes import (
@@ -36,7 +36,7 @@ IDLE_MCP_LINK = {
 def tagging(switch, **profile):
     """A profile for all of port 1."""
     edge = Edge(profiles={"all": {"port": 1, "rate": "10Gbit", **profile}})
-    switch.reset(profile_entries(edge, [1]))
+    switch.reset(Table(edge).entries([1]))
     switch.write(bucket_updates(PROGRAM.pipeline, edge, 1500))
     return switch
 
@@ -56,7 +56,7 @@ def test_no_kind_of_packet_can_forge_in(switch):
         whole = [frame for kind in kinds for frame in frames(kind, dscp << 2)]
         return [*whole, bytes(ETHER / v6(dscp << 2))[:40], *map(bytes, NOT_IP)]
 
-    switch.reset(profile_entries(Edge(), []))
+    switch.reset(Table(Edge()).entries([]))
     assert switch.exchange(all_kinds(DSCP_IN))["h3"] == all_kinds(DSCP_OUT)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from rdcommon.errors import UserError
 from rdcommon.quantities import format_rate, format_size
 from rdcommon.sections import Location
+from rdctl.classify.classification import Classification
 from rdctl.model import SwitchPlan
 from rdctl.pipeline.client import P4Client
 from rdctl.pipeline.entries import Entries
@@ -57,7 +58,7 @@ class Tagger(SwitchExtension[Edge]):
 
     def __init__(self, block: Edge, plan: SwitchPlan, pipeline: Pipeline, traits: Traits) -> None:
         self._edge, self._links, self._pipeline = block, plan.links, pipeline
-        self._profiles = list(block.profiles.values())
+        self._profiles, self._table = list(block.profiles.values()), profiles.Table(block)
         self._rates_bps = [profile.rate for profile in self._profiles]
         cells = map(profiles.tagged_cells, range(len(self._profiles)))
         self._read = CellRead(pipeline, cells, whole_counters=traits.reads_whole_counters)
@@ -73,12 +74,19 @@ class Tagger(SwitchExtension[Edge]):
         yield from ((["profiles", name], profile.port) for name, profile in block.profiles.items())
 
     @staticmethod
-    def check(block: Edge, pipeline: Pipeline) -> None:
-        most = pipeline.meters[profiles.BUCKETS].size
-        # A profile takes three of the table's entries, and a trusted port one.
-        if len(block.profiles) > most or len(set(block.trusted)) >= most:
+    def check(block: Edge, plan: SwitchPlan, pipeline: Pipeline) -> None:
+        if len(block.profiles) > (most := pipeline.meters[profiles.BUCKETS].size):
+            raise UserError(f"`edge` may list at most {most} profiles; list fewer")
+        size, room = profiles.Table(block).size, pipeline.tables[profiles.TABLE].size
+        if size > room:
             raise UserError(
-                f"`edge` may list at most {most} profiles and {most - 1} trusted ports; list fewer"
+                f"`edge` needs {size:,} table entries, and the switch holds {room:,}; use fewer "
+                "profiles, or shorter lists and ranges, since those of one profile multiply"
+            )
+        rules = plan.block(Classification)
+        if rules and (both := rules.untrusted_ports.intersection(block.trusted)):
+            raise UserError(
+                f"port {min(both)} is in both `untrusted` and `edge.trusted`; remove it from one"
             )
 
     async def start(self, client: P4Client) -> None:
@@ -89,7 +97,7 @@ class Tagger(SwitchExtension[Edge]):
 
     def entries(self) -> Entries:
         probabilities = list(map(in_probability, self._profiles, self._rates_bps, strict=True))
-        return profiles.profile_entries(self._edge, probabilities)
+        return self._table.entries(probabilities)
 
     async def measure(self, reader: CellReader, now_s: float) -> None:
         """The first reading is only a baseline, since the cells may have served other profiles."""
