@@ -81,10 +81,12 @@ class Tables:
             peak = Counter(key.table for key in self.installed.keys() | dict(changes).keys())
             roomy = {name for name in roomy if peak[name] <= self._pipeline.tables[name].size}
 
-        def turn(change: tuple[Key, Action | None]) -> tuple[int, int]:
+        first = {key.table: at for at, (key, _) in reversed([*enumerate(changes)])}
+
+        def turn(change: tuple[Key, Action | None]) -> tuple[int, int, int]:
             key, action = change
             if action is not None:
-                return 1, -key.priority
-            return 2 if key.table in roomy else 0, key.priority
+                return 1, first[key.table], -key.priority
+            return 2 if key.table in roomy else 0, first[key.table], key.priority
 
         return sorted(changes, key=turn)
