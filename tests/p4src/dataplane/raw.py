@@ -69,6 +69,11 @@ class RawSwitch:
         self._tables.want(owner, entries)
         self._run(self._tables.flush())
 
+    def held(self, table):
+        tables = Tables(PROGRAM.pipeline, self._connection)
+        self._run(tables.survey([table]))
+        return tables.installed
+
     def write(self, updates):
         self._run(self._connection.write(updates))
 

@@ -1,4 +1,6 @@
-"""What RIO's tagger and MCP write into frames on each software target, and what they leave."""
+"""What rules, RIO's tagger and MCP write into frames on each software target."""
+
+from itertools import product
 
 import pytest
 from scapy.layers.inet import IP, TCP, UDP, fragment
@@ -22,7 +24,9 @@ from tests.p4src.dataplane.shapes import (
     v4,
     v6,
 )
+from tests.support import rules
 from tests.support.frames import DSCP_IN, DSCP_OUT, FAIRING, SEEN, THIS_PATH, shim
+from tests.support.rules import Frame
 
 pytestmark = pytest.mark.live
 
@@ -39,6 +43,80 @@ def tagging(switch, **profile):
     switch.reset(Table(edge).entries([1]))
     switch.write(bucket_updates(PROGRAM.pipeline, edge, 1500))
     return switch
+
+
+def remarking(switch):
+    """A packet leaves with the DSCP that is the last byte of its source address."""
+    listed = [
+        {"name": f"to{n}", "source": [f"10.0.0.{n}", f"fd00::{n:x}"], "class": "R", "remark": n}
+        for n in range(64)
+    ]
+    switch.reset(rules.entries({"rules": listed})[0])
+    return switch
+
+
+def change(old, new, version=4, **more):
+    """A frame as it comes and as it is to leave. Both checksums are computed afresh."""
+    source, destination = (
+        (f"10.0.0.{new}", "10.9.9.9") if version == 4 else (f"fd00::{new:x}", "::1")
+    )
+    frame = Frame(version=version, source=source, destination=destination, dscp=old, **more)
+    return bytes(frame), bytes(frame._replace(dscp=new))
+
+
+def assert_rewritten(switch, changes):
+    sent, expected = zip(*changes, strict=True)
+    assert remarking(switch).exchange(sent)["h3"] == list(expected)
+
+
+def test_any_dscp_can_be_rewritten_to_any_other_in_each_kind_of_packet(switch):
+    """Every pair is tried in plain IPv4, and in one other kind by turns."""
+    tags = ((5, 0, 100), (0, 1, 7))
+    kinds = [
+        {"oddity": "options"},
+        {"oddity": "fragment"},
+        {"version": 6},
+        {"version": 6, "protocol": 50, "tags": tags},
+        {"wrapping": "PPPoE", "oddity": "options", "tags": tags},
+        {"wrapping": "PPPoE", "version": 6},
+        {"wrapping": "PPPoE"},
+        {"wrapping": "MPLS"},
+        {"wrapping": "MPLS", "version": 6, "tags": tags[:1]},
+    ]
+    changes = [
+        change(old, new, serial=n * 40503, ecn=n // 9 % 4, **kind)
+        for n, (old, new) in enumerate(product(range(64), repeat=2))
+        for kind in ({}, kinds[n % len(kinds)])
+    ]
+    assert_rewritten(switch, changes)
+
+
+def test_a_new_dscp_leaves_the_checksum_right_at_every_carry_and_borrow(switch):
+    """For each of the 127 steps, checksums around zero and the top bit, before and after."""
+    changes = []
+    for old, new in {pair for n in range(64) for pair in ((0, n), (n, 0))}:
+        first = int.from_bytes(change(old, new)[0][24:26])
+        for edge, near, step in product((0, 0x8000), (-1, 0, 1), {0, 4 * (old - new)}):
+            wanted = (edge + near - step) % 0xFFFF
+            changes.append(change(old, new, serial=(first - wanted) % 0xFFFF))
+            assert int.from_bytes(changes[-1][0][24:26]) == wanted
+    # Ones' complement has a second zero, which some stacks send (RFC 1624).
+    changes += [
+        (sent[:24] + b"\xff\xff" + sent[26:], expected)
+        for sent, expected in changes
+        if sent[24:26] == bytes(2) and sent != expected
+    ]
+    assert_rewritten(switch, changes)
+
+
+def test_a_new_dscp_does_not_mend_a_wrong_checksum(switch):
+    pairs = (change(old, new)[0] for old, new in product((0, 46, 63), repeat=2))
+    sent = [frame[:24] + b"\x12\x34" + frame[26:] for frame in pairs]
+    left = remarking(switch).exchange(sent)["h3"]
+    assert [frame[15] >> 2 for frame in left] == [0, 46, 63] * 3
+    errors = [rules.checksum(frame[14:34]) for frame in sent]
+    assert all(errors)
+    assert [rules.checksum(frame[14:34]) for frame in left] == errors
 
 
 def test_of_all_256_tos_values_only_three_dscps_are_tagged_and_ecn_is_kept(switch):

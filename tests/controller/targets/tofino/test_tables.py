@@ -111,6 +111,41 @@ def test_every_policys_entries_come_back_as_p4runtime_holds_them(switch, install
     assert bucket["$METER_SPEC_CBS_KBITS"] == round(8000 * window_s)
 
 
+def test_rules_keep_their_order_and_their_counters_under_a_new_controller(started, control):
+    sip = "{name: sip, class: D, destination_port: 5060, source: 'fd00::/8', remark: EF}"
+    body = (
+        "links: {8: {rate: 1Gbit}}, untrusted: 4, rules: [%s{name: udp, class: R, protocol: udp}]"
+    )
+
+    def ranked():
+        held = started.tables["pipe.rd_rules"].named()
+        return [own for _, _, own in sorted(held, key=lambda e: e[0]["$MATCH_PRIORITY"])]
+
+    async def count():
+        async with control(body % "") as (_, guest, pipeline):
+            cell = counters.Cell("rd_ruled.cells", ranked()[0]["number"])
+            await guest.write([setting(pipeline, cell, 3, 300)])
+
+    async def restart():
+        async with control(body % f"{sip}, ") as (loop, _, _):
+            return [(r["name"], r["packets"], r["bytes"]) for r in loop.extension_status()["rules"]]
+
+    asyncio.run(count())
+    assert asyncio.run(restart()) == [("sip", 0, 0), ("udp", 3, 300), ("untrusted", 0, 0)]
+    first, second, discovery, *rest = ranked()
+    assert (first["new_dscp"], second["number"], discovery["is_control"]) == (46, 0, 1)
+    assert [own["is_control"] for own in rest] == [0, 0]
+    started.writes.clear()
+    asyncio.run(restart())
+    assert not [write for write in real_writes(started) if "rd_rule" in write[0]]
+
+
+def test_rules_that_outgrow_a_tofinos_table_are_refused(started, control):
+    rule = "{name: wide, class: D, source_port: 1-65534, destination_port: 1-65534, ecn: [0, 3]}"
+    with pytest.raises(UserError, match="1,800 of them for wide, and the switch holds 1,024"):
+        start(control, f"rules: [{rule}]")
+
+
 @pytest.fixture
 def two_pipelines(switch):
     switch.load(dict.fromkeys("ab", built_for(switch)), scopes={"a": [0, 2], "b": [1, 3]})
