@@ -128,7 +128,7 @@ def _note(switch: str, port: int, policy: str, own: dict[str, Any]) -> str:
 def _extension_tables(report: dict[str, Any]) -> Iterator[str]:
     for key, items in report.items():
         if key == "rules" and items:
-            yield from _table(rules.rows(items))
+            yield from table(rules.rows(items))
         elif key not in ("switches", "links") and isinstance(items, list) and items:
             # Importing the policies takes longer than all the rest of `rdctl show`.
             from rdctl.policies import SWITCH_EXTENSIONS
