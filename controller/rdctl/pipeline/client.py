@@ -1,6 +1,7 @@
 """What the control loop needs of a connection. Whatever the API, it speaks P4Runtime's messages."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Protocol
 
 from finsy.proto import p4r
@@ -25,6 +26,18 @@ class P4Client(Protocol):
         """One Read call."""
         encoded = await self.read_encoded(request.SerializeToString())
         return p4r.ReadResponse.FromString(encoded).entities
+
+    async def subscribe(self, digest_id: int, batching: p4r.DigestEntry.Config) -> None:
+        """Have the switch send a digest, unless it already does."""
+        entity = p4r.Entity(digest_entry=p4r.DigestEntry(digest_id=digest_id))
+        with suppress(NotFoundError):
+            if await self.read(p4r.ReadRequest(entities=[entity])):
+                return
+        entity.digest_entry.config.CopyFrom(batching)
+        await self.write([p4r.Update(type=p4r.Update.INSERT, entity=entity)])
+
+    async def unsubscribe(self, digest_id: int) -> None:
+        """Give up whatever it took to get a digest that is no longer needed."""
 
     async def read_columns(self, requests: Sequence[bytes]) -> columns.Columns:
         """One Read call for counter cells and then table entries. The same requests recur."""

@@ -1,12 +1,11 @@
 """Programs p4src/net/forward.p4: port pairs, and a bridge that learns."""
 
 from collections.abc import Callable
-from contextlib import suppress
 
 from finsy.proto import p4r
 
 from rdctl.model import Forwarding
-from rdctl.pipeline.client import NotFoundError, P4Client
+from rdctl.pipeline.client import P4Client
 from rdctl.pipeline.entries import Action, Entries, Key, action, key
 from rdctl.pipeline.p4info import Pipeline
 from rdctl.pipeline.tables import Tables
@@ -63,7 +62,7 @@ class Forwarder:
             return
         await self._sync_groups(client)
         if self._pipeline.learn_digest_id is not None:
-            await self._sync_digest(client, self._pipeline.learn_digest_id)
+            await client.subscribe(self._pipeline.learn_digest_id, LEARN_BATCH)
 
     async def _sync_groups(self, client: P4Client) -> None:
         request = p4r.ReadRequest()
@@ -87,14 +86,6 @@ class Forwarder:
                 await client.write([_group_update(kind, number, []) for number in missing])
         if stale:
             await client.write([_group_update(p4r.Update.MODIFY, n, wanted[n]) for n in stale])
-
-    async def _sync_digest(self, client: P4Client, digest_id: int) -> None:
-        entity = p4r.Entity(digest_entry=p4r.DigestEntry(digest_id=digest_id))
-        with suppress(NotFoundError):
-            if await client.read(p4r.ReadRequest(entities=[entity])):
-                return
-        entity.digest_entry.config.CopyFrom(LEARN_BATCH)
-        await client.write([p4r.Update(type=p4r.Update.INSERT, entity=entity)])
 
     def _note(self, mac: int, port: int) -> None:
         forwarding = self._forwarding

@@ -19,8 +19,8 @@ RD_TABLES = (
     "rd_wait_buckets",
 )
 FORWARDING_TABLES = ("forward_ports", "forward_destinations", "forward_sources")
-LEARN_TYPE = "learn_t"
-"""The struct that the bridge's digest carries."""
+LEARN_TYPE, SAMPLE_TYPE = "learn_t", "sample_t"
+"""The structs that the digests of the bridge and of a watch carry."""
 
 
 def _annotation(p4info: p4i.P4Info, name: str) -> int | None:
@@ -57,9 +57,9 @@ class Pipeline:
         self.actions = _by_name(p4info.actions)
         self.counters = _by_name(p4info.counters)
         self.meters = _by_name(p4info.meters)
-        self.learn_digest_id = next(
-            (d.preamble.id for d in p4info.digests if d.type_spec.struct.name == LEARN_TYPE), None
-        )
+        digest_ids = {each.type_spec.struct.name: each.preamble.id for each in p4info.digests}
+        self.learn_digest_id = digest_ids.get(LEARN_TYPE)
+        self.sample_digest_id = digest_ids.get(SAMPLE_TYPE)
         for name in (*RD_TABLES, "rd_epoch", "rd_lease"):
             if name not in self.tables:
                 raise UserError(

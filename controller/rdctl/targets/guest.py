@@ -33,7 +33,7 @@ class Guest(P4Client, ABC):
 
     @abstractmethod
     def digests(self) -> AsyncIterator[p4r.DigestList]:
-        """What the switch reports once a digest has been configured. It never ends."""
+        """What the switch reports of the digests that are subscribed to. It never ends."""
 
     @abstractmethod
     async def close(self) -> None:

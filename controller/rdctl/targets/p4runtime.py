@@ -91,6 +91,10 @@ class Connection(P4Client):
         with _calling("Write"):
             await self._stub.Write(request, timeout=self.call_s)
 
+    async def unsubscribe(self, digest_id: int) -> None:
+        """The entry stays, as it costs nothing. The server of BMv2 and the SDE uses a freed timer
+        if one is deleted and inserted again (SweepTasks in PI's digest_mgr.cpp)."""
+
     async def loaded(self, *, whole: bool = False) -> p4r.ForwardingPipelineConfig | None:
         """The loaded program's P4Info and cookie, with its device config if `whole`."""
         request = _Get(

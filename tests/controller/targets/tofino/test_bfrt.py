@@ -168,7 +168,7 @@ def test_the_bridge_floods_and_learns_once_no_other_client_is_bound(
         daemon = run(site)
         daemon.says("the bridge floods, as it cannot get digests: Client ID 0 already owns")
     daemon.says("the bridge learns addresses again")
-    started.learn(MAC, 136)
+    started.digest(mac=MAC, port=136)
     assert eventually(lambda: stations.entries.get((MAC,)))[1]["station"] == 136
 
     groups, nodes = started.multicast.values()

@@ -37,7 +37,8 @@ def what_the_loop_uses(pipeline):
     }
     arrays = {name: each.size for name, each in (pipeline.counters | pipeline.meters).items()}
     sizes = pipeline.pipes, pipeline.links_per_pipe, pipeline.slots
-    return tables, actions, arrays, sizes, pipeline.learn_digest_id is None
+    digests = [n is None for n in (pipeline.learn_digest_id, pipeline.sample_digest_id)]
+    return tables, actions, arrays, sizes, digests
 
 
 def test_it_is_described_as_its_p4info_describes_it():
@@ -65,7 +66,11 @@ def test_the_compilers_own_schema_gives_the_same_and_is_what_the_test_server_has
     by_name = {table["name"]: table for table in real["tables"]}
     for table in derived["tables"]:
         assert essentials(table) == essentials(by_name[table["name"]])
-    assert derived["learn_filters"][0]["fields"] == real["learn_filters"][0]["fields"]
+    derived_fields, real_fields = (
+        sorted((each["fields"] for each in schema["learn_filters"]), key=len)
+        for schema in (derived, real)
+    )
+    assert derived_fields == real_fields
 
 
 def annotated(old, new):

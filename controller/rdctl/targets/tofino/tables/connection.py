@@ -29,7 +29,7 @@ from rdctl.targets.tofino.tables.multicast import Groups
 from rdctl.targets.tofino.worker import Worker
 
 EVERY_DIRECTION = EVERY_PARSER = 0xFF
-# Enough for the reads of the largest switch, whose links' histograms take turns.
+# Enough for a watch, and for the reads of the largest switch, whose links' histograms take turns.
 PREPARED_READS = 128
 
 
@@ -44,7 +44,7 @@ class BfRuntimeTables(Guest):
         self._channel = open_channel(address, None)
         self._read_call = self._channel.unary_stream("/bfrt_proto.BfRuntime/Read")
         self._worker = Worker(settings, address, device_id)
-        self._learning = asyncio.Event()
+        self._binding = learning.Binding(device_id, timeout_s)
         self._strays: dict[bytes, Any] = {}
         """Updates that delete the entries on which the pipelines disagree, by their encoding."""
 
@@ -75,14 +75,18 @@ class BfRuntimeTables(Guest):
             return (await self._worker.call(Groups)).clashes(map(flood_group, ports))
         return []
 
-    async def digests(self) -> AsyncIterator[p4r.DigestList]:
-        await self._learning.wait()
-        async for digests in learning.follow(
-            self._pb, self._stub, self._device_id, self._program, self._timeout_s
-        ):
-            yield digests
+    async def subscribe(self, digest_id: int, batching: p4r.DigestEntry.Config) -> None:
+        """The chip has one timeout for all digests, which is the owner's to set."""
+        await self._binding.want(digest_id, self._pb, self._stub, self._program)
+
+    async def unsubscribe(self, digest_id: int) -> None:
+        await self._binding.release(digest_id)
+
+    def digests(self) -> AsyncIterator[p4r.DigestList]:
+        return self._binding.digests()
 
     async def close(self) -> None:
+        await self._binding.close()
         self._worker.close()
         await self._channel.close()
 
@@ -114,8 +118,6 @@ class BfRuntimeTables(Guest):
                         group = engine.multicast_group_entry
                         group.multicast_group_id = number
                         group.replicas.extend(p4r.Replica(egress_port=port) for port in ports)
-                case "digest_entry":
-                    response.entities.extend([entity] if self._learning.is_set() else [])
                 case other:
                     raise NotImplementedError(f"reading a {other} over BF Runtime")
         return response.SerializeToString()
@@ -126,9 +128,7 @@ class BfRuntimeTables(Guest):
         groups: dict[int, list[int] | None] = {}
         for update in updates:
             entity = update.entity
-            if entity.HasField("digest_entry"):
-                self._learning.set()
-            elif entity.HasField("packet_replication_engine_entry"):
+            if entity.HasField("packet_replication_engine_entry"):
                 group = entity.packet_replication_engine_entry.multicast_group_entry
                 ports = [replica.egress_port for replica in group.replicas]
                 groups[group.multicast_group_id] = None if update.type == update.DELETE else ports

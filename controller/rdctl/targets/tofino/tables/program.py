@@ -14,14 +14,24 @@ from typing import Any, NamedTuple
 from finsy.proto import p4i
 
 from rdcommon.errors import UserError
-from rdctl.pipeline.p4info import FORWARDING_TABLES, LEARN_TYPE, Pipeline, version_fault
+from rdctl.pipeline.p4info import (
+    FORWARDING_TABLES,
+    LEARN_TYPE,
+    SAMPLE_TYPE,
+    Pipeline,
+    version_fault,
+)
 from rdctl.targets.tofino.bfrt import NO_PROGRAM
 
 Json = Mapping[str, Any]
 
 PRIORITY_KEY = "$MATCH_PRIORITY"
-LEARN_FIELDS = ["mac", "port"]
-LEARN_DIGEST_ID = 1
+LEARN_DIGEST_ID, SAMPLE_DIGEST_ID = 1, 2
+# bfrt.json does not name a digest's struct, so each is known by its fields.
+DIGESTS = {
+    "mac port": (LEARN_DIGEST_ID, LEARN_TYPE),
+    "source destination ports protocol form port flow grade class": (SAMPLE_DIGEST_ID, SAMPLE_TYPE),
+}
 MATCH_TYPES = {"Exact": p4i.MatchField.EXACT, "Ternary": p4i.MatchField.TERNARY}
 HOW_TO_START = "start bf_switchd with a build of this release's p4src (docs/tofino-build.md)"
 
@@ -50,8 +60,8 @@ class Program:
     pipeline: Pipeline
     tables: Mapping[int, Table]
     """By the ID in the P4Info."""
-    learn_filters: Mapping[int, Sequence[int]]
-    """The IDs of the bridge's digests, each with those of its fields."""
+    learn_filters: Mapping[int, tuple[int, Sequence[int]]]
+    """By each pipeline's ID for a digest: the ID in the P4Info, and those of its fields."""
 
 
 def find(configs: Sequence[Any]) -> Program:
@@ -94,13 +104,7 @@ def _describe(config: Any, schema: Json) -> Program:
         data_ids = {field["singleton"]["name"]: field["singleton"]["id"] for field in first["data"]}
         tables[number] = Table(name, first["key"], data_ids, copies)
 
-    learn_filters = {
-        each["id"]: [field["id"] for field in each["fields"]]
-        for each in schema.get("learn_filters", ())
-        if [field["name"] for field in each["fields"]] == LEARN_FIELDS
-    }
-    if learn_filters:
-        p4info.digests.add(preamble={"id": LEARN_DIGEST_ID}).type_spec.struct.name = LEARN_TYPE
+    learn_filters = _add_digests(p4info, schema)
     if fault := version_fault(p4info):
         raise UserError(f"its pipeline is {fault}{HOW_TO_START}")
 
@@ -109,6 +113,17 @@ def _describe(config: Any, schema: Json) -> Program:
         raise UserError(f"its conf file gives pipeline {min(unknown)} no pipes; add a pipe_scope")
     egress_pipes = {pipe for name in ours["rd_queues"] for pipe in profiles[name].pipe_scope}
     return Program(config.p4_name, Pipeline(p4info, egress_pipes), tables, learn_filters)
+
+
+def _add_digests(p4info: p4i.P4Info, schema: Json) -> dict[int, tuple[int, list[int]]]:
+    learn_filters, structs = {}, {}
+    for each in schema.get("learn_filters", ()):
+        if known := DIGESTS.get(" ".join(field["name"] for field in each["fields"])):
+            number, structs[number] = known
+            learn_filters[each["id"]] = number, [field["id"] for field in each["fields"]]
+    for number, name in structs.items():
+        p4info.digests.add(preamble={"id": number}).type_spec.struct.name = name
+    return learn_filters
 
 
 def _shape(table: Json) -> object:

@@ -86,16 +86,20 @@ class Switch(FixedTables):
             self._by_id = {table.schema.id: table for table in self.tables.values()}
             self._plan.cache_clear()
 
-    def learn(self, mac, port):
-        """Send a digest to the bound client, if there is one that wants it."""
+    def digest(self, **values):
+        """Send the digest that has these fields to the bound client, if one wants it."""
         messages, wants_digests = self.subscribers.get(self.bound, (None, False))
         if wants_digests:
-            digest = self._schema["learn_filters"][-1]
+            *_, digest = (
+                each
+                for each in self._schema["learn_filters"]
+                if {field["name"] for field in each["fields"]} == values.keys()
+            )
             message = self.pb.StreamMessageResponse(digest={"digest_id": digest["id"]})
             fields = message.digest.data.add().fields
-            for spec, value in zip(digest["fields"], (mac, port), strict=True):
+            for spec in digest["fields"]:
                 size = (spec["type"]["width"] + 7) // 8
-                fields.add(field_id=spec["id"], stream=value.to_bytes(size))
+                fields.add(field_id=spec["id"], stream=values[spec["name"]].to_bytes(size))
             messages.put(message)
 
     @contextmanager
