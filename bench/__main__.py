@@ -15,6 +15,7 @@ BENCHMARKS = (
     "controller_recovery",
     "controller_scale",
     "controller_memory",
+    "controller_flows",
     "controller_tofino",
 )
 

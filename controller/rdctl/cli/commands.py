@@ -25,6 +25,10 @@ def _ask(socket: Path | None, command: str, **arguments: str | None) -> dict[str
     return client.request(client.find_socket(socket), {"command": command, **arguments})
 
 
+def _json(report: dict[str, Any]) -> str:
+    return json.dumps(report, indent=2 if sys.stdout.isatty() else None)
+
+
 def _complete_scope(context: click.Context, _: click.Parameter, incomplete: str) -> list[str]:
     try:
         report = _ask(context.params.get("socket"), "show")
@@ -138,10 +142,7 @@ def set_(
 def show(scope: str | None, as_json: bool, socket: Path | None) -> None:
     """Print each link's flows, shares, rates, waits and drops."""
     report = _ask(socket, "show", scope=scope)
-    if as_json:
-        print(json.dumps(report, indent=2 if sys.stdout.isatty() else None))
-    else:
-        print(tables.render(report))
+    print(_json(report) if as_json else tables.render(report))
 
 
 @app.command(epilog=_examples("rdctl top", "rdctl top --interval 400ms s1"))
@@ -153,6 +154,35 @@ def top(scope: str | None, interval: str, socket: Path | None) -> None:
     from rdctl.cli.top import watch
 
     watch(lambda: _ask(socket, "show", scope=scope), parse_duration(interval))
+
+
+@app.command(
+    epilog=_examples(
+        "rdctl flows s1:3",
+        "rdctl flows --host 192.0.2.7 --for 10s s1:3",
+        "rdctl flows --json s1:3 | jq .sources",
+    )
+)
+@_scope
+@click.option(
+    "--for", "duration", default="2s", metavar="DURATION", help="How long to count. Default: 2s."
+)
+@click.option("--host", metavar="ADDRESS", help="List only the flows of this address or prefix.")
+@click.option(
+    "--limit",
+    type=click.IntRange(1),
+    default=10,
+    metavar="ROWS",
+    help="The most rows in a table. Default: 10.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, with every counted flow.")
+@_socket
+def flows(limit: int, as_json: bool, socket: Path | None, **arguments: str | None) -> None:
+    """Print one link's heaviest and most-dropped flows, and why they lose packets."""
+    from rdctl.cli.flows import fetch, render
+
+    report = fetch(lambda **more: _ask(socket, "flows", **arguments, **more))
+    print(_json(report) if as_json else render(report, limit))
 
 
 @app.command(epilog=_examples("rdctl schema > config.schema.json"))

@@ -16,6 +16,7 @@ from rdctl.api.metrics import MetricsServer
 from rdctl.config.change import Change
 from rdctl.config.loading import Deployment, prepare
 from rdctl.config.scope import Scope
+from rdctl.daemon import flows
 from rdctl.daemon.report import report
 from rdctl.daemon.switches import Controller
 
@@ -95,7 +96,9 @@ async def _answer(controller: Controller, message: dict[str, Any]) -> dict[str, 
             return {"config": str(controller.path.resolve())}
         case "show":
             return await report(controller, Scope.parse(scope))
+        case "flows":
+            return await flows.answer(controller, Scope.parse(scope), message)
         case "set":
             return await controller.set(Change.parse(k, d, scope, share_by))
         case other:
-            raise UserError(f"{quoted(other)} is not a command; there are show and set")
+            raise UserError(f"{quoted(other)} is not a command; there are show, set and flows")

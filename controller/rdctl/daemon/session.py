@@ -15,9 +15,11 @@ from rdctl.daemon.attach import loaded_pipeline
 from rdctl.daemon.election import Candidate, is_rdctl
 from rdctl.daemon.health import FIRST_RETRY_S, Monitor
 from rdctl.daemon.turns import WATCH_S, Turns, silence_s
+from rdctl.daemon.watches import Watches
 from rdctl.loop import capacity
 from rdctl.loop.status import LinkStatus
 from rdctl.loop.switch import ControlLoop
+from rdctl.loop.watch import Watcher
 from rdctl.model import SwitchPlan
 from rdctl.pipeline.client import P4Client
 from rdctl.pipeline.p4info import Pipeline
@@ -51,6 +53,7 @@ class Session:
         self.plan = plan
         self._monitor = Monitor(endpoint.name)
         self.health = self._monitor.health
+        self.watches = Watches(endpoint.name)
         self.replace_pipeline = replace_pipeline
         self._candidate = candidate
         self._on_takeover = on_takeover
@@ -74,6 +77,11 @@ class Session:
     def extension_status(self) -> dict[str, list[Json]]:
         """What policies have to show of the whole switch, while this controller runs it."""
         return self._loop.extension_status() if self._loop else {}
+
+    @property
+    def watcher(self) -> Watcher | None:
+        """While this controller runs the switch."""
+        return self._loop.watcher if self._loop else None
 
     @property
     def is_surely_primary(self) -> bool:
@@ -119,6 +127,7 @@ class Session:
 
     async def close(self) -> None:
         """Let go of the switch, which keeps its settings."""
+        await self.watches.finish()
         self._task.cancel()
         await asyncio.wait([self._task])
 
@@ -245,6 +254,7 @@ class Session:
             if self._turns and self._loop:
                 self._turns.own_epoch = self._loop.epoch
             self._loop = None
+            self.watches.abort()
             async with asyncio.timeout(call_s):
                 await driver.close()
 

@@ -11,6 +11,7 @@ from rdctl.loop import capacity, entries
 from rdctl.loop.link import ManagedLink
 from rdctl.loop.sampler import Sampler
 from rdctl.loop.status import LinkStatus
+from rdctl.loop.watch import Subject, Watcher
 from rdctl.model import SwitchPlan, defaults
 from rdctl.pipeline.client import P4Client
 from rdctl.pipeline.costs import length_entries
@@ -53,6 +54,7 @@ class ControlLoop:
         self._links: dict[int, ManagedLink] = {}
         self._applied: dict[int, PortQueues] = {}
         self._ticks = 0
+        self.watcher = Watcher(pipeline, client, driver.traits, self._subject, clock)
 
     @property
     def tick_s(self) -> float:
@@ -92,6 +94,7 @@ class ControlLoop:
         fresh = [link for link in self._links.values() if not link.adopt()]
         await self._write(fresh)
 
+        await self.watcher.start()
         await self._start_sampling([port for port in ports if port not in numbers])
 
     async def tick(self) -> None:
@@ -121,6 +124,7 @@ class ControlLoop:
         await self._write([self._links[link.port] for link in changed])
 
     async def learn(self, digests: p4r.DigestList) -> None:
+        self.watcher.take(digests)
         if self._forwarder and digests.digest_id == self._pipeline.learn_digest_id:
             self._forwarder.learn(digests)
             await self._tables.flush()
@@ -131,6 +135,10 @@ class ControlLoop:
 
     def extension_status(self) -> dict[str, list[Json]]:
         return {extension.status_key: extension.status() for extension in self._extensions}
+
+    def _subject(self, port: int) -> Subject | None:
+        link = self._links.get(port)
+        return Subject.of(link, self._tables.installed) if link else None
 
     async def _start_extensions(self) -> None:
         plan, self._extensions = self._plan, []

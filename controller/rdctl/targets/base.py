@@ -43,6 +43,8 @@ class Traits:
     r_queue_id: int = 0
     d_queue_id: int = 1
     """The queues that the P4 program asks for."""
+    ingress_overhead_bytes: int = 0
+    """What ingress byte counters add to each frame."""
     counted_overhead_bytes: int = 0
     """What egress byte counters add to each frame, such as the bridge header."""
     egress_overhead_bytes: int = 0

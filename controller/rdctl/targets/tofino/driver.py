@@ -23,6 +23,7 @@ class TofinoQueues(QueueDriver):
     traits = Traits(
         tick_s=(1 << P4["RD_FRACTION_BITS"]) / 1e9,  # the chip's clock counts nanoseconds
         # Counters see the frame as the parser does, FCS included (the SDE's tna_counter test).
+        ingress_overhead_bytes=FCS_BYTES,
         counted_overhead_bytes=FCS_BYTES + BRIDGE_BYTES,
         egress_overhead_bytes=FCS_BYTES,  # pkt_length leaves the bridge header out
         wire_overhead_bytes=FCS_BYTES + GAP_BYTES,
