@@ -50,7 +50,8 @@ control RdEnqueue(
     }
 
     // Tofino cannot fill one byte from two fields and a constant.
-    @hidden
+    // Its key is constant in a program that does not watch flows.
+    @hidden @noWarn("mismatch")
     table start {
         key = { counted : ternary; }
         actions = { start_bridge; }

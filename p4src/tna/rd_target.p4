@@ -217,6 +217,8 @@ struct rd_ration_t {
     rd_time_t span;
 }
 
+// Only a program that samples uses it.
+@noWarn("unused")
 control RdRation(in rd_cell_t index, in rd_time_t span, in rd_time_t now, out bit<1> granted)(
     bit<32> size, rd_time_t burst, rd_time_t ticks)
 {

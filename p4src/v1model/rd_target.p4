@@ -135,6 +135,8 @@ control RdLastChange(in rd_stamp_t value, in rd_stamp_t stamp, out rd_stamp_t si
     }
 }
 
+// Only a program that samples uses it.
+@noWarn("unused")
 control RdRation(in rd_cell_t index, in rd_time_t span, in rd_time_t now, out bit<1> granted)(
     bit<32> size, rd_time_t burst, rd_time_t ticks)
 {
