@@ -16,6 +16,7 @@ BENCHMARKS = (
     "controller_scale",
     "controller_memory",
     "controller_rules",
+    "controller_flows",
     "controller_tofino",
 )
 

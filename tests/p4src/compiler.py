@@ -9,16 +9,17 @@ from finsy.proto import p4i
 from google.protobuf import text_format
 
 from p4src.compile import P4SRC
-from p4src.tna.build import MAIN, OPTIONAL_POLICIES, build, find_compiler
+from p4src.tna.build import MAIN, OPTIONAL_POLICIES, PARTS, build, find_compiler
 
 CACHE = P4SRC.parent / "build/tofino-tests"
 ROUTER_SIZES = {"links": 4, "slots": 32768, "flows": 4096}
-# The program, chip, sizes and policies. The slowest is first, so that two compilers end together.
+# The program, chip, sizes, policies and the parts left out. The slowest is first, so that two
+# compilers end together.
 BUILDS = {
-    "policies": (MAIN, "tofino1", {}, OPTIONAL_POLICIES),
-    "tofino1": (MAIN, "tofino1", {}, ()),
-    "tofino2": (MAIN, "tofino2", {}, ()),
-    "router": (P4SRC / "examples/router_tna.p4", "tofino1", ROUTER_SIZES, ()),
+    "policies": (MAIN, "tofino1", {}, OPTIONAL_POLICIES, PARTS),
+    "tofino1": (MAIN, "tofino1", {}, (), ()),
+    "tofino2": (MAIN, "tofino2", {}, (), ()),
+    "router": (P4SRC / "examples/router_tna.p4", "tofino1", ROUTER_SIZES, (), ()),
 }
 
 
@@ -41,8 +42,8 @@ def interface(p4info):
         for table in p4info.tables
     }
     arrays = {one.preamble.name: one.spec.unit for one in (*p4info.counters, *p4info.meters)}
-    digests = [p4info.type_info.structs[digest.type_spec.struct.name] for digest in p4info.digests]
-    return {**tables, **arrays, "digests": digests}
+    structs = (digest.type_spec.struct.name for digest in p4info.digests)
+    return {**tables, **arrays, **{name: p4info.type_info.structs[name] for name in structs}}
 
 
 def built(name):
@@ -57,10 +58,10 @@ def _all_builds():
 
 def _build(name):
     """The output folder, made anew if a source, the build script or the compiler has changed."""
-    program, chip, settings, policies = BUILDS[name]
+    program, chip, settings, policies, without = BUILDS[name]
     back_end = find_compiler().with_name("p4c-barefoot").resolve()
     digest = hashlib.sha256(
-        repr((chip, settings, policies, back_end, back_end.stat().st_mtime_ns)).encode()
+        repr((chip, settings, policies, without, back_end, back_end.stat().st_mtime_ns)).encode()
     )
     for folder in sorted(
         {P4SRC / "fifo", P4SRC / "net", P4SRC / "rd", P4SRC / "tna", program.parent}
@@ -72,6 +73,6 @@ def _build(name):
     out = versions / digest.hexdigest()[:16]
     if not (out / "done").exists():
         shutil.rmtree(versions, ignore_errors=True)
-        build(program, chip, settings, out, policies)
+        build(program, chip, settings, out, policies, without)
         (out / "done").touch()
     return out

@@ -34,10 +34,16 @@ def out(chip):
     return built(chip)
 
 
-def test_it_keeps_within_its_stages(chip, out):
-    usage = read_usage(pipeline(out))
+def test_rd_alone_keeps_within_eight_stages():
+    usage = read_usage(pipeline(built("router")))
     assert 0 < usage.ingress_stages <= 8
-    assert 0 < usage.egress_stages <= {"tofino1": 8, "tofino2": 9}[chip]
+    assert 0 < usage.egress_stages <= 8
+
+
+def test_rules_and_sampling_take_one_stage_more(chip, out):
+    usage = read_usage(pipeline(out))
+    assert 0 < usage.ingress_stages <= 9
+    assert 0 < usage.egress_stages <= {"tofino1": 9, "tofino2": 10}[chip]
 
 
 def test_the_committed_p4info_is_the_compilers(chip, out):
@@ -59,7 +65,11 @@ def test_the_controller_loads_the_five_chunks_that_the_sde_reads(out):
 def test_tofino_1_holds_every_policy_with_the_interface_of_v1model():
     out = built("policies")
     p4info = read_p4info(out / P4INFO)
-    assert interface(p4info) == interface(read_p4info(COMPILED / "v1model.p4info.txtpb"))
+    v1model = interface(read_p4info(COMPILED / "v1model.p4info.txtpb"))
+    left_out = ("rd_rule", "rd_watched", "sample_t")
+    assert interface(p4info) == {
+        name: own for name, own in v1model.items() if not name.startswith(left_out)
+    }
     needed = {table for policy in POLICIES.values() for table in policy.tables}
     assert needed <= set(Pipeline(p4info).tables)
     usage = read_usage(pipeline(out))

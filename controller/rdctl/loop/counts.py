@@ -112,10 +112,9 @@ class LinkCounts:
 
     def _rates_bps(self, packets: Counts, sizes: Counts, span_s: float) -> dict[Hashable, float]:
         """A cell tells only its frames' mean size, so the minimum size is applied to that."""
-        overhead, least = self._framing
-        extra, to_bps = overhead - self._traits.counted_overhead_bytes, 8 / span_s
+        total, counted = self._framing.total_bytes, self._traits.counted_overhead_bytes
         return {
-            name: max(size + extra * packets[name], least * packets[name]) * to_bps
+            name: total(packets[name], size - counted * packets[name]) * 8 / span_s
             for name, size in sizes.items()
         }
 

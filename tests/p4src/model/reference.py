@@ -79,12 +79,12 @@ def _program(build):
 
 
 def _compile(build):
-    program, _, settings, policies = BUILDS[build]
+    program, _, settings, policies, without = BUILDS[build]
     chip = Pipeline(read_p4info(built(build) / P4INFO))
     target = (P4SRC / "tna/rd_target.p4").read_text()
     flows = 1 << int(re.search(r"#define RD_FLOW_BITS (\d+)", target)[1])
     sizes = {"flows": flows, **settings, "links": chip.links_per_pipe, "slots": chip.slots}
-    options = [*defines(sizes, policies), f"-DCHIP_PIPES={chip.pipes}"]
+    options = [*defines(sizes, policies, without), f"-DCHIP_PIPES={chip.pipes}"]
 
     digest = hashlib.sha256(repr((program.name, options)).encode())
     for path in [*sorted(P4SRC.rglob("*.p4")), *sorted(HERE.glob("*.p4"))]:

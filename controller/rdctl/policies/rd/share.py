@@ -43,7 +43,8 @@ def follow(link: Link, load: PerClass[Load], last: Share) -> Share:
 
     since_overflow_s = 0.0 if r.tail_loss else last.since_overflow_s + r.span_s
     in_trough = r.heavy_flows > 0 and since_overflow_s < TROUGH_S
-    step = room(link, load) if room(link, load) > 1 else 1 / STEP
+    spare = room(link, load)
+    step = spare if spare > 1 else 1 / STEP
     d_step = 1 / STEP if in_trough or d.tail_loss or d.refused_bps else step
     lent_bps = min(last.unit_bps * d_step, link.rate_bps / min(link.k, 1))
     unit_bps = max(lent_bps, fair_bps)
