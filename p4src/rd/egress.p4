@@ -37,9 +37,11 @@ control RdEgress(
     rd_cell_t first_slot = 0;
     bit<RD_FLOW_HASH_BITS> slot_offset = 0;
     rd_time_t deadline_ticks = 0;
-    rd_time_t target_ticks = 0;
+    rd_time_t wanted_by = 0;
     rd_cell_t slot;
     rd_time_t departed;
+    rd_time_t wait;
+    rd_time_t slack;
     rd_stamp_t stamp;
     rd_stamp_t heavy_age = 0;
 #if RD_LENGTH_BITS == 16
@@ -69,7 +71,7 @@ control RdEgress(
         first_slot = base;
         slot_offset = bridge.flow & mask;
         deadline_ticks = deadline;
-        target_ticks = target;
+        wanted_by = bridge.arrived + target;
     }
 
     // The controller reads the pipeline's version and the build's sizes from these annotations.
@@ -93,6 +95,12 @@ control RdEgress(
         slot = first_slot | (rd_cell_t)slot_offset;
     }
 
+    @hidden
+    action time_wait() {
+        wait = departed - bridge.arrived;
+        slack = wanted_by - departed;
+    }
+
     apply {
         verdict = RD_FORWARD;
 #if RD_LENGTH_BITS == 16
@@ -110,7 +118,7 @@ control RdEgress(
             if (bridge.grade == RD_YOUNG && bridge.rising == 1) {
                 deadline_ticks = deadline_ticks >> 2;
             }
-            rd_time_t wait = departed - bridge.arrived;
+            time_wait();
 
             rd_grade_t grade;
             grader.apply(bridge, RD_LENGTH, stamp, heavy_age, grade);
@@ -121,7 +129,7 @@ control RdEgress(
 
             bit<1> signalled;
             signaller.apply(bridge, packet.ecn, departed, signalled);
-            decide.apply(packet, bridge, heavy_age, stamp, wait, deadline_ticks, target_ticks,
+            decide.apply(packet, bridge, heavy_age, stamp, wait, deadline_ticks, slack,
                          signalled, verdict);
 #ifdef RD_EXTENSION
             RD_EXTENSION.apply(packet, bridge, queue_index, departed, wait, headers, verdict);

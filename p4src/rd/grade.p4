@@ -27,8 +27,7 @@ control RdGrade(
 
     RD_AGES(heavy_since, RD_FLOW_CELL(bridge, RD_FLOW_HASH_BITS), stamp, age)
 
-    // Tofino 1 has no stateful ALU to spare for this in the stage that it would otherwise get.
-    @hidden @placement_priority(1)
+    @hidden
     table timer {
         key = {
             bridge.grade  : ternary;

@@ -15,6 +15,7 @@
 #include "age.p4"
 
 #define RD_FULL_LEAD 4 * RD_T &&& 4 * RD_T
+#define RD_IN_TIME 0 &&& 1 << 31
 #define RD_PAST_3T 3 * RD_T &&& 3 * RD_T
 
 control RdVerdict(
@@ -24,20 +25,18 @@ control RdVerdict(
     in rd_stamp_t stamp,
     in rd_time_t wait,
     in rd_time_t deadline,
-    in rd_time_t target,
+    in rd_time_t slack,  // by which the wait is short of the target
     in bit<1> signalled,
     out rd_verdict_t verdict)
 {
     @name(".rd_r_waited") RD_CELLS(rd_stamp_t, 512) r_waited;
 
     rd_time_t overdue;
-    rd_time_t past_target;
     rd_stamp_t r_idle = 0;
 
     @hidden
     action compare() {
         overdue = wait |-| deadline;
-        past_target = wait |-| target;
     }
 
     RD_AGES(r_waited, (rd_cell_t)packet.port, stamp, r_idle)
@@ -46,13 +45,13 @@ control RdVerdict(
     table timer {
         key = {
             bridge.fast : ternary;
-            past_target : ternary;
+            slack       : ternary;
         }
         actions = { renew; read; @defaultonly NoAction; }
         const entries = {
-            (_, 0) : read();
-            (0, _) : renew();
-            (_, _) : read();
+            (_, RD_IN_TIME) : read();
+            (0, _)          : renew();
+            (_, _)          : read();
         }
         const default_action = NoAction();
     }
@@ -71,7 +70,7 @@ control RdVerdict(
             bridge.lead       : ternary;
             heavy_age[15:3]   : ternary @name("heavy_age");
             signalled         : ternary;
-            past_target       : ternary;
+            slack             : ternary;
             packet.ecn        : ternary;
             bridge.class      : ternary;
         }
@@ -86,7 +85,7 @@ control RdVerdict(
             (0, 1, 0, RD_FULL_LEAD, _, _, _, _, _) : set_verdict(RD_DROP_EARLY);
             (0, 1, 0, _,            _, 1, _, 0, _) : set_verdict(RD_DROP_EARLY);
             (0, 1, 0, _,            _, 1, _, _, _) : set_verdict(RD_MARK);
-            (0, _, _, _,            _, _, 0, _, _) : set_verdict(RD_FORWARD);
+            (0, _, _, _,            _, _, RD_IN_TIME, _, _) : set_verdict(RD_FORWARD);
             (0, _, _, _,            _, _, _, 1, 1) : set_verdict(RD_MARK);
             (0, _, _, _,            _, _, _, _, _) : set_verdict(RD_FORWARD);
         }

@@ -1,6 +1,6 @@
 // The chip drops every frame that its parser fails on, unless the program reads the error. This
-// drops only those that it must, so that a frame that ends within a header passes, as it does on
-// the other targets. Only a malformed IPv6 packet can: all else that is parsed fits in 64 bytes.
+// drops only those that it must, so that a malformed packet that ends within its last header passes,
+// as it does on the other targets.
 //
 // After that error the chip sends only the headers. Tofino 1 takes the unfinished one for valid,
 // which pads the frame. Tofino 2 leaves it out, which would lose bytes, so there the frame is dropped.

@@ -15,8 +15,9 @@ from rdctl.targets.base import Traits
 CONTROL_DSCPS = (48, 56)
 # Spreads the links' numbers over 16 bits, so that a host has other cells on each link.
 SALT_STEP = 40503
-# About 4 s. The switch compares times by a signed difference of 32 bits.
+# About 4 s and 18 minutes. The switch compares times by a signed difference of 32 bits.
 MAX_DEPTH_UNITS = 1 << 30
+NO_TARGET_TICKS = 1 << 30
 
 
 def class_entries(dscps: Iterable[int], traits: Traits) -> Entries:
@@ -37,7 +38,7 @@ def queue_entries(site: Site, deadline_s: float | None, target_s: float | None) 
     if deadline_s is not None:
         # Both ends of a wait are rounded down to a tick, so it may be almost a tick longer.
         deadlines = deadlines._replace(D=saturated(round(deadline_s / site.traits.tick_s, 6) - 1))
-    target = UNLIMITED if target_s is None else saturated(target_s / site.traits.tick_s)
+    target = NO_TARGET_TICKS if target_s is None else saturated(target_s / site.traits.tick_s)
     placement = site.placement
     return {
         key("rd_queues", port=site.port, traffic_class=number): action(

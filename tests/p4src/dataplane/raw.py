@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 
 from finsy.proto import p4r
 
+from rdctl.loop.entries import NO_TARGET_TICKS
 from rdctl.model import Forwarding, Framing
 from rdctl.pipeline import costs, program
 from rdctl.pipeline.constants import UNLIMITED
@@ -32,7 +33,7 @@ def serve(port, deadline=UNLIMITED):
             base=(2 * port + number) << 12,
             mask=0xFFF,
             deadline=deadline,
-            target=UNLIMITED,
+            target=NO_TARGET_TICKS,
         )
         for number in (0, 1)
     }

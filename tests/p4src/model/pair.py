@@ -22,6 +22,7 @@ from tests.p4src.model.harness import Harness
 from tests.support.virtual import SECOND, DirectClient
 
 TOFINO = TofinoQueues(TofinoSettings(), "127.0.0.1:50052", 0)  # only asked about the chip
+INSERT = p4r.Update.INSERT
 QUEUES = PerClass(R=2, D=5)
 
 
@@ -81,9 +82,9 @@ class Pair:
         self.sent = []
         """Each frame's place here is its serial number."""
 
-    def write(self, key, action):
-        """Change an entry that exists, as a client beside the controller."""
-        update = p4r.Update(type=p4r.Update.MODIFY)
+    def write(self, key, action, kind=p4r.Update.MODIFY):
+        """Write an entry as a client beside the controller."""
+        update = p4r.Update(type=kind)
         encode(self._reference.pipeline, key, action, update.entity.table_entry)
         self._control(self._client.write([update]))
 

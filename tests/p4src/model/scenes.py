@@ -3,7 +3,7 @@
 import random
 from collections import Counter
 
-from rdctl.model import Forwarding, Link, SwitchPlan
+from rdctl.model import Forwarding, Framing, Link, SwitchPlan
 from rdctl.pipeline.entries import action, key
 from rdctl.policies import POLICIES
 from rdctl.policies.rio.edge import Edge
@@ -29,6 +29,7 @@ def rd_links(rng):
             k=rng.choice((1, 2, 8)),
             d_s=rng.choice(d_choices),
             share_by=rng.choice(("flow", "flow", "source", "destination")),
+            framing=rng.choice((None, Framing(24, 84), Framing(32, 84), Framing(40, 200))),
         )
         for port, rate_bps, d_choices in zip(
             rng.sample(MANAGED, 3),
@@ -48,7 +49,7 @@ def policy_links(build):
 
 
 class Scene:
-    def __init__(self, build, links, **options):
+    def __init__(self, build, links, blocks=(), **options):
         self._routes = build == "router"
         self._route = None
         self.links = links
@@ -58,7 +59,10 @@ class Scene:
             static_macs={_mac(port): port for port in UNMANAGED},
         )
         plan = SwitchPlan(
-            "s1", tuple(links), None if self._routes else forwarding, blocks=_edge(links)
+            "s1",
+            tuple(links),
+            None if self._routes else forwarding,
+            blocks=(*blocks, *_edge(links)),
         )
         self.pair = Pair(build, plan, PORTS, **options)
 

@@ -10,15 +10,16 @@ import random
 import pytest
 
 from rdctl.model import Link
-from rdctl.pipeline.entries import key
+from rdctl.pipeline.entries import action, key
 from rdctl.policies.rd.heavy import T_S
 from tests.p4src.compiler import BUILDS
 from tests.p4src.dataplane.raw import judge
 from tests.p4src.dataplane.shapes import NOT_IP, PACKETS, frames
 from tests.p4src.model.harness import PROGRAMS, find_harness
-from tests.p4src.model.pair import QUEUES
+from tests.p4src.model.pair import INSERT, QUEUES
 from tests.p4src.model.scenes import MANAGED, UNMANAGED, Scene, policy_links, rd_links
 from tests.p4src.model.traffic import Arrival
+from tests.support import rules
 from tests.support.frames import ECT0, ECT1, NOT_ECT, TCP, UDP, D, R, between
 from tests.support.virtual import MS
 
@@ -98,6 +99,34 @@ def test_generated_frames_under_rd_beside_unmanaged_ports(build, first, folder):
     assert scene.compare(folder).keys() >= {"managed", "unmanaged", "rd_flows.ages.cells"}
 
 
+@on("tofino1", "tofino2")
+def test_rules_choose_the_class_and_rewrite_the_dscp(build, folder):
+    rng = random.Random(1)
+    links = [Link(port, 1e9) for port in MANAGED[:2]]
+    config, _ = rules.some_config(rng, rules=12, most_entries=20)
+    for rule in config["rules"]:
+        if "ingress_port" in rule:
+            rule["ingress_port"] = [links[0].port - 1]
+    config["untrusted"] = {"ports": [links[0].port - 1], "remark": 8}
+    scene = Scene(build, links, blocks=[rules.block(config)])
+    for serial in range(300):
+        frame = bytes(rules.some_frame(rng, rng.randrange(1 << 16))).ljust(100, b"\0")
+        scene.send(Arrival(serial * MS, rng.choice(links).port, frame, 0, True))
+    fates = scene.compare(folder)
+    assert fates["rewritten"] > 50
+    assert fates["rd_ruled.cells"] > 100
+
+
+@on("tofino1", "tofino2")
+def test_a_watch_counts_each_flows_fate_on_both_sides_of_the_queue(build, folder):
+    link = Link(MANAGED[0], 3e5)
+    scene = Scene(build, [link])
+    scene.pair.write(key("rd_watched_links", port=link.port), action("rd_watch", counts=1), INSERT)
+    scene.generate(2, 200)
+    fates = scene.compare(folder)
+    assert fates["rd_watched_in.fates.cells"] >= fates["rd_watched_out.fates.cells"] > 0
+
+
 @on("policies")
 def test_generated_frames_under_every_policy(build, folder):
     links = policy_links(build)
@@ -110,7 +139,7 @@ def test_generated_frames_under_every_policy(build, folder):
 
 @on("tofino1", "policies", "tofino2")
 def test_a_frame_that_ends_within_a_header_never_loses_a_byte(build, folder):
-    """Tofino 1 pads it, unless it ends before the UDP length that MCP reads. Tofino 2 drops it."""
+    """Tofino 1 pads it, unless the parser was looking ahead into UDP. Tofino 2 drops it."""
     whole = [frames(kind, 0)[tags] for kind in ("IPv6 UDP", "IPv4 UDP") for tags in (0, 2)]
     whole += [frame[:-88] + frame[-88:].replace(b"\x11", b"\x06", 1) for frame in whole[:2]]
     scene = Scene(build, [])
@@ -123,7 +152,7 @@ def test_a_frame_that_ends_within_a_header_never_loses_a_byte(build, folder):
     for serial, frame in enumerate(scene.pair.sent):
         double_tagged = frame[20:22] == b"\x86\xdd"
         dropped = {
-            "tofino1": False,
+            "tofino1": double_tagged and frame[28] == UDP and len(frame) < 62,
             "policies": double_tagged and frame[28] == UDP and len(frame) < 64,
             "tofino2": double_tagged and len(frame) < 62,
         }[build]
