@@ -7,7 +7,10 @@ from rdswitch.compiler.actions import Action
 from rdswitch.compiler.expressions import Scope
 from rdswitch.compiler.layout import Layout
 from rdswitch.compiler.reading import Json, find, index_by, located, named, unsupported
-from rdswitch.compiler.tables import Table
+from rdswitch.compiler.tables import Call, Table
+
+# A longer chain of tests is slower than the core's search, and slow to compile.
+_MAX_INLINE_ENTRIES = 32
 
 
 class Control:
@@ -50,23 +53,33 @@ class Control:
         return f"goto {find(self._labels, to, 'table or condition')};"
 
     def _apply(self, node: Json, table: Table) -> list[str]:
-        name, following = node["name"], node["next_tables"]
-        if not table.keys and table.default_is_const and not table.entries:
-            # p4c wraps each run of plain statements in such a table, so it must cost nothing.
-            words = ", ".join(f"{word}U" for word in table.result(table.default, hit=False))
-            lines = [f"const u64 r[] = {{{words}}};"]
-        else:
-            lines = [
-                f"const u64 key[] = {{{', '.join(table.key_code()) or '0'}}};",
-                f"const u64* r = x.lookup({table.number}, key);",
-            ]
-        by_hit = "__HIT__" in following or "__MISS__" in following
-        lines.append("switch (r[1]) {")
+        lines = [f"const u64 key[] = {{{', '.join(table.key_code()) or '0'}}};"]
+        # p4c wraps each run of plain statements in a table with no key, which must cost nothing.
+        # Programs for Tofino also write their logic as constant entries.
+        fixed = table.is_const or not table.keys
+        if fixed and table.default_is_const and len(table.entries) <= _MAX_INLINE_ENTRIES:
+            for condition, call in table.conditions():
+                lines.append(f"if ({condition}) {{ {self._run(node, table, call, hit=True)} }}")
+            return [*lines, self._run(node, table, table.default, hit=False)]
+        lines += [f"const u64* r = x.lookup({table.number}, key);", "switch (r[1]) {"]
         for index, action in enumerate(table.actions):
-            then = "break;" if by_hit else self._go(name, following[action.name])
+            then = self._next(node, action, "r[0]")
             lines.append(f"case {index}: {action.function}(s, x, frame, r + 2); {then}")
-        lines.append("}")
-        if not by_hit:
-            return [*lines, self._go(name, node.get("base_default_next"))]
-        hit, miss = (self._go(name, following.get(key)) for key in ("__HIT__", "__MISS__"))
-        return [*lines, f"if (r[0]) {hit}", miss]
+        return [*lines, "}", self._next(node, None, "r[0]")]
+
+    def _run(self, node: Json, table: Table, call: Call | None, *, hit: bool) -> str:
+        """A call that is known when the program is compiled."""
+        action = table.actions[call.action] if call else None
+        then = self._next(node, action, str(int(hit)))
+        if action is None:
+            return then
+        words = ", ".join(f"{word}U" for word in table.result(call, hit=hit))
+        return f"const u64 r[] = {{{words}}}; {action.function}(s, x, frame, r + 2); {then}"
+
+    def _next(self, node: Json, action: Action | None, hit: str) -> str:
+        """The jump that follows a table's action, or its having none."""
+        name, following = node["name"], node["next_tables"]
+        if "__HIT__" in following or "__MISS__" in following:
+            yes, no = (self._go(name, following.get(key)) for key in ("__HIT__", "__MISS__"))
+            return f"if ({hit}) {yes} {no}"
+        return self._go(name, following[action.name] if action else node.get("base_default_next"))

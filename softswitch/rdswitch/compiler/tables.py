@@ -1,6 +1,7 @@
 """A table's shape, and its entries as the rows that native/table.h stores."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import batched
 from typing import NamedTuple
 
 from rdcommon.errors import quoted
@@ -86,6 +87,17 @@ class Table:
             code = f"({key.field.code} & {values.constant(key.mask).code})"
             words += values.code_words(code, key.field.width)
         return words
+
+    def conditions(self) -> Iterator[tuple[str, Call]]:
+        """The constant entries as C++ tests of the words in `key`, with the winner first."""
+        rows = [(self.match_words(e.matches, e.priority), e.call) for e in self.entries]
+        for words, call in sorted(rows, key=lambda row: row[0][0]):
+            tests = [
+                f"(key[{index}] & {mask}U) - {low}U <= {span}U"
+                for index, (mask, low, span) in enumerate(batched(words[1:], 3, strict=True))
+                if mask or low
+            ]
+            yield " && ".join(tests) or "true", call
 
     def match_words(self, matches: Sequence[Match], priority: int) -> tuple[int, ...]:
         """The part of a row that identifies it."""

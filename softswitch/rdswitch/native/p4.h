@@ -71,6 +71,9 @@ struct Packer {
       put<Width - 32>(value >> 32);
       put<32>(static_cast<u32>(value));
     } else {
+      if constexpr (Width == 32 && requires { sink.add_word(0); }) {
+        if (bits == 0) return sink.add_word(static_cast<u32>(value));
+      }
       pending = pending << Width | static_cast<u64>(value);
       bits += Width;
 #pragma GCC unroll 8
@@ -91,16 +94,23 @@ struct Packer {
 struct Writer {
   u8* next;
   void add(u8 byte) { *next++ = byte; }
+  void add_word(u32 word) {
+    word = __builtin_bswap32(word);
+    std::memcpy(next, &word, sizeof word);
+    next += sizeof word;
+  }
 };
 
 template <u32 ReflectedPolynomial>
 struct CrcTable {
-  u32 of[256] = {};
+  u32 of[4][256] = {};  // of a byte that is followed by so many zero bytes
   constexpr CrcTable() {
     for (u32 byte = 0; byte < 256; ++byte) {
       u32 crc = byte;
-      for (int bit = 0; bit < 8; ++bit) crc = crc >> 1 ^ ((crc & 1) != 0 ? ReflectedPolynomial : 0);
-      of[byte] = crc;
+      for (auto& table : of) {
+        for (int bit = 0; bit < 8; ++bit) crc = crc >> 1 ^ (crc & 1) * ReflectedPolynomial;
+        table[byte] = crc;
+      }
     }
   }
 };
@@ -109,7 +119,12 @@ template <u32 ReflectedPolynomial, u32 Inversion>
 struct Crc {
   static constexpr CrcTable<ReflectedPolynomial> kTable{};
   u32 crc = Inversion;
-  void add(u8 byte) { crc = kTable.of[(crc ^ byte) & 0xff] ^ crc >> 8; }
+  void add(u8 byte) { crc = kTable.of[0][(crc ^ byte) & 0xff] ^ crc >> 8; }
+  void add_word(u32 word) {
+    const u32 mixed = crc ^ __builtin_bswap32(word);
+    crc = kTable.of[3][mixed & 0xff] ^ kTable.of[2][mixed >> 8 & 0xff] ^
+          kTable.of[1][mixed >> 16 & 0xff] ^ kTable.of[0][mixed >> 24];
+  }
   u64 result() const { return crc ^ Inversion; }
 };
 
