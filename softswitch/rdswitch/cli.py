@@ -4,6 +4,7 @@ gRPC, pydantic and the compiler take most of the start-up time, so each command 
 that it needs.
 """
 
+import logging
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -49,8 +50,9 @@ def app() -> None:
     "interfaces",
     multiple=True,
     metavar="PORT@IFACE",
-    help="Attach an interface.",
+    help="Attach an interface, now or whenever it appears.",
 )
+@click.option("--up", "bring_up", is_flag=True, help="Bring each interface up when it appears.")
 @click.option("--ports", type=_PATH, help="JSON with the rate, delay and loss of each port.")
 @_stats
 @_latency
@@ -63,6 +65,7 @@ def run(
     grpc: str,
     device_id: int,
     interfaces: tuple[str, ...],
+    bring_up: bool,
     ports: Path | None,
     stats: Path | None,
     latency_s: float | None,
@@ -90,8 +93,8 @@ def run(
         port: settings.WireEnd.model_construct(interface=name, **dict(emulations.get(port, {})))
         for port, name in names.items()
     }
-    queues = Queues(core, ends)
-    switch = LiveSwitch(core, ends, stats, latency_s)
+    switch = LiveSwitch(core, ends, stats, latency_s, bring_up=bring_up)
+    queues = Queues(core, ends, switch.port_status)
     with Server(Service(core), queues, grpc, device_id, credentials) as server:
         switch.run(f"ready {server.address}")
 
@@ -160,4 +163,5 @@ def _read[T](path: Path, parse: Callable[[object], T]) -> T:
 
 
 def main() -> None:
+    logging.basicConfig(format="rdswitch: %(message)s", level=logging.INFO)
     app(prog_name="rdswitch")

@@ -42,6 +42,9 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "advance": (None, c_int64),
     "take_sent": (c_void_p, c_void_p),
     "attach": (c_char_p, c_uint32, c_int, c_uint32, c_uint32),
+    "detach": (None, c_uint32),
+    "close_replaced": (None,),
+    "read_losses": (None, c_uint32, c_void_p),
     "use_virtual_clock": (None, c_int64),
     "run": (None, c_int),
     "read_stats": (None, c_void_p),
@@ -59,9 +62,18 @@ class Departure(NamedTuple):
 
 class Stats(NamedTuple):
     frames: int
-    lost_frames: int
     late_frames: int
     max_late_ns: int
+
+
+class Losses(NamedTuple):
+    """Frames that a port has lost outside its queues."""
+
+    ring_overrun: int = 0
+    bad_offload: int = 0
+    oversize: int = 0
+    port_down: int = 0
+    send_failed: int = 0
 
 
 @functools.cache
@@ -185,7 +197,21 @@ class Core:
             yield Departure(out[0], out[1], out[2], ctypes.string_at(data, out[3]))
 
     def attach(self, port: int, socket: int, slot_bytes: int, slots: int) -> None:
+        """Give a port a socket, in place of any other. The core keeps a descriptor of its own."""
         _check(self._c.rd_attach(self._handle, port, socket, slot_bytes, slots), "map a ring")
+
+    def detach(self, port: int) -> None:
+        """Leave a port without a socket. Each port needs this or attach() before run()."""
+        self._c.rd_detach(self._handle, port)
+
+    def close_replaced(self) -> None:
+        """Close the sockets that the packet thread has let go of."""
+        self._c.rd_close_replaced(self._handle)
+
+    def read_losses(self, port: int) -> Losses:
+        out = (c_uint64 * len(Losses._fields))()
+        self._c.rd_read_losses(self._handle, port, out)
+        return Losses(*out)
 
     def use_virtual_clock(self, latency_s: float) -> None:
         """Before run(), in a kernel where computing takes no time."""
@@ -196,6 +222,6 @@ class Core:
         self._c.rd_run(self._handle, stop)
 
     def read_stats(self) -> Stats:
-        out = (c_uint64 * 4)()
+        out = (c_uint64 * len(Stats._fields))()
         self._c.rd_read_stats(self._handle, out)
         return Stats(*out)

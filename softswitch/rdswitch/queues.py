@@ -1,7 +1,7 @@
 """The traffic manager's settings, which P4Runtime does not reach."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from rdcommon.errors import UserError
@@ -22,8 +22,16 @@ def _fifo(rate_bps: float) -> tuple[QueueSettings, ...]:
 class Queues:
     """Creates a core's ports, each as a FIFO until its queues are set."""
 
-    def __init__(self, core: Core, ports: Mapping[int, Emulation], *, wired: bool = False) -> None:
-        """With `wired`, ports 2n and 2n + 1 are joined to each other."""
+    def __init__(
+        self,
+        core: Core,
+        ports: Mapping[int, Emulation],
+        status: Callable[[int], dict[str, Any]] = lambda port: {},
+        *,
+        wired: bool = False,
+    ) -> None:
+        """`status` adds to what get() says of a port. `wired` joins ports 2n and 2n + 1."""
+        self._status = status
         self._core = core
         self._ports = ports
         self._settings: dict[int, tuple[Line, tuple[QueueSettings, ...]]] = {}
@@ -65,4 +73,5 @@ class Queues:
                 {**vars(queue), "dropped_packets": dropped, "backlog_bytes": backlog}
                 for queue, (dropped, backlog) in states
             ],
+            **self._status(port),
         }

@@ -1,6 +1,7 @@
 """Frames and P4Runtime messages for the probe program. Run as a module, it recompiles that."""
 
 import enum
+import functools
 import json
 import struct
 import subprocess
@@ -73,6 +74,7 @@ def ask(switch, op, **fields):
     return reply(departure)
 
 
+@functools.cache
 def id_of(alias):
     info = p4info()
     everything = [*info.tables, *info.actions, *info.counters, *info.digests]
@@ -131,9 +133,10 @@ def write(switch, kind, *entities):
 
 
 @contextmanager
-def running(*arguments):
+def running(*arguments, **options):
     """An rdswitch process that is ready, and what it said after "ready"."""
-    with subprocess.Popen([*RDSWITCH, *arguments], stdout=subprocess.PIPE, text=True) as process:
+    command = [*RDSWITCH, *arguments]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options) as process:
         try:
             line = process.stdout.readline()
             assert line.startswith("ready")

@@ -58,7 +58,7 @@ def test_compile_fills_the_cache():
         ("compile missing.json", "", "missing.json: No such file"),
         ("compile f.json", "control c() {}", "f.json: not JSON"),
         ("run -i eth0", "", "expected PORT@IFACE"),
-        ("run -i 1@nonesuch0", "", "no network interface 'nonesuch0'"),
+        ("run -i 1@eth0:1", "", "'eth0:1' cannot be an interface's name"),
         (
             "run --ports f.json",
             '\ufeff{"1": {"delay": 1}}',

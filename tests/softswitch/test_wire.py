@@ -1,36 +1,22 @@
 """The packet thread on real interfaces, through `rdswitch wire`."""
 
 import json
-import os
 import signal
-import socket
 import threading
 import time
-from contextlib import contextmanager
 from unittest.mock import Mock
 
 import pytest
-from scapy.layers.inet import IP, UDP
-from scapy.layers.l2 import Dot1AD, Dot1Q, Ether
+from scapy.layers.inet import IP
+from scapy.layers.l2 import Dot1AD, Dot1Q
 
 from bench.rig import private_veths
 from rdcommon import iproute
 from rdswitch import live
 from rdswitch.core import Stats
-from tests.softswitch.kit import running
+from tests.softswitch.wiring import ETHER, frozen, listening, udp, wire
 
 pytestmark = pytest.mark.live
-
-ETH_P_ALL = 3
-ETHER = Ether(src="02:00:00:00:00:01", dst="02:00:00:00:00:02")
-
-
-@contextmanager
-def listening(interface):
-    with socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as tap:
-        tap.bind((interface, ETH_P_ALL))
-        tap.settimeout(10)
-        yield tap
 
 
 @pytest.fixture
@@ -39,40 +25,14 @@ def hosts():
         yield first, second
 
 
-@contextmanager
-def wire(tmp_path, **emulation):
-    """Yields the process, and a dict that holds its statistics once it has stopped."""
-    wires, stats_file, stats = tmp_path / "wires.json", tmp_path / "stats.json", {}
-    ends = [{"interface": "w0", **emulation}, {"interface": "w1", **emulation}]
-    wires.write_text(json.dumps({"wires": [ends]}))
-    with running("wire", "--wires", wires, "--stats", stats_file) as (process, _):
-        yield process, stats
-    assert process.returncode == 0
-    stats.update(json.loads(stats_file.read_text()))
-
-
-def udp(port, size=100):
-    return bytes(ETHER / IP(src="10.0.0.1", dst="10.0.0.2") / UDP(dport=port)).ljust(size, b"x")
-
-
-@contextmanager
-def frozen(process):
-    process.send_signal(signal.SIGSTOP)
-    os.waitpid(process.pid, os.WUNTRACED)
-    try:
-        yield
-    finally:
-        process.send_signal(signal.SIGCONT)
-
-
 def test_frames_cross_both_ways_once_and_in_order(hosts, tmp_path):
     frames = [udp(port, 60 + 29 * port) for port in range(51)]
-    with wire(tmp_path) as (_, stats):
+    with wire(tmp_path) as switch:
         for source, sink in (hosts, hosts[::-1]):
             for data in frames:
                 source.send(data)
             assert [sink.recv(2000) for _ in frames] == frames
-    assert (stats["frames"], stats["lost_frames"]) == (2 * len(frames), 0)
+    assert (switch.stats["frames"], switch.stats["lost_frames"]) == (2 * len(frames), 0)
 
 
 @pytest.mark.parametrize("tags", [Dot1Q(vlan=0), Dot1AD(vlan=5, prio=3) / Dot1Q(vlan=6)])
@@ -96,13 +56,15 @@ def test_a_delayed_flow_is_overtaken_and_nothing_comes_early(hosts, tmp_path):
 
 def test_a_stalled_switch_reports_late_and_lost_frames(hosts, tmp_path):
     data, count = udp(1), 6000
-    with wire(tmp_path) as (process, stats):
-        with frozen(process):
+    with wire(tmp_path) as switch:
+        with frozen(switch.process):
             for _ in range(count):
                 hosts[0].send(data)
             time.sleep(0.02)
         assert hosts[1].recv(2000) == data
+    stats = switch.stats
     assert stats["lost_frames"] == count - 4096
+    assert f"w0 lost {count - 4096} frames (ring_overrun)" in switch.log()
     assert stats["late_frames"] > 0
     assert stats["max_late_s"] >= 0.02
 
@@ -119,7 +81,7 @@ def test_a_wire_works_again_after_its_interface_was_down(hosts, tmp_path):
 def test_a_switch_that_is_stopped_as_it_says_ready_still_writes_its_totals(tmp_path, monkeypatch):
     """The packet thread has precedence, so it can be gone before the main thread runs again."""
     moved = threading.Event()
-    core = Mock(run=lambda _: moved.set(), read_stats=lambda: Stats(0, 7 * moved.is_set(), 0, 0))
+    core = Mock(run=lambda _: moved.set(), read_stats=lambda: Stats(7 * moved.is_set(), 0, 0))
     switch = live.LiveSwitch(core, {}, stats := tmp_path / "stats.json", None)
     before = set(threading.enumerate())
 
@@ -130,4 +92,4 @@ def test_a_switch_that_is_stopped_as_it_says_ready_still_writes_its_totals(tmp_p
     monkeypatch.setattr(live, "print", slow_print, raising=False)
     monkeypatch.setattr(signal, "signal", Mock())
     switch.run("ready")
-    assert json.loads(stats.read_text())["lost_frames"] == 7
+    assert json.loads(stats.read_text())["frames"] == 7

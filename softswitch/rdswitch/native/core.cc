@@ -18,21 +18,20 @@ struct Core {
   Switch target;
   Pump pump;
   Packet::Ptr taken;  // keeps the bytes that rd_take_sent last lent out
-  std::string error;
-
-  // Returns null, or why it failed.
-  template <class Action>
-  const char* attempt(Action action) {
-    const std::lock_guard lock(mutex);
-    try {
-      action();
-      return nullptr;
-    } catch (const std::exception& failure) {
-      error = failure.what();
-      return error.c_str();
-    }
-  }
 };
+
+// Returns null, or why it failed.
+template <class Action>
+const char* attempt(Action action) {
+  static thread_local std::string error;
+  try {
+    action();
+    return nullptr;
+  } catch (const std::exception& failure) {
+    error = failure.what();
+    return error.c_str();
+  }
+}
 
 struct Departure {
   i64 port;
@@ -78,7 +77,8 @@ void rd_read_queues(Core* core, u32 number, u64* out) {
 }
 
 const char* rd_load(Core* core, const char* library) {
-  return core->attempt([&] { core->target.load(library); });
+  const std::lock_guard lock(core->mutex);
+  return attempt([&] { core->target.load(library); });
 }
 
 void rd_add_table(Core* core, u32 exact_words, u32 key_words, u32 result_words) {
@@ -167,7 +167,27 @@ const u8* rd_take_sent(Core* core, Departure* out) {
 // The real clock.
 
 const char* rd_attach(Core* core, u32 port, int socket, u32 slot_bytes, u32 slots) {
-  return core->attempt([&] { core->pump.attach(port, socket, slot_bytes, slots); });
+  return attempt([&] {
+    auto interface = std::make_unique<Interface>(port, socket, slot_bytes, slots);
+    const std::lock_guard lock(core->mutex);
+    core->pump.attach(port, std::move(interface));
+  });
+}
+
+void rd_detach(Core* core, u32 port) {
+  const std::lock_guard lock(core->mutex);
+  core->pump.attach(port, nullptr);
+}
+
+void rd_close_replaced(Core* core) {
+  Pump::Interfaces replaced;  // outlives the lock
+  const std::lock_guard lock(core->mutex);
+  replaced = core->pump.take_replaced();
+}
+
+void rd_read_losses(Core* core, u32 port, Losses* out) {
+  const std::lock_guard lock(core->mutex);
+  *out = core->pump.losses(port);
 }
 
 void rd_use_virtual_clock(Core* core, i64 latency_ns) { core->pump.use_virtual_clock(latency_ns); }

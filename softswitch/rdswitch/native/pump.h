@@ -2,12 +2,15 @@
 #pragma once
 
 #include <poll.h>
+#include <sys/eventfd.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <ctime>
 #include <memory>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 #include "interface.h"
@@ -18,21 +21,33 @@ namespace rdswitch {
 
 struct Stats {
   u64 frames;
-  u64 lost_frames;
   u64 late_frames;
   u64 max_late_ns;
 };
 
 class Pump {
  public:
-  Pump(Switch& target, Mutex& mutex) : switch_(target), mutex_(mutex) {}
+  using Interfaces = std::vector<std::unique_ptr<Interface>>;
 
-  void attach(u32 port, int socket, std::size_t slot_bytes, std::size_t slots) {
-    interfaces_.push_back(std::make_unique<Interface>(port, socket, slot_bytes, slots));
-    if (port >= by_port_.size()) by_port_.resize(port + 1);
-    by_port_[port] = interfaces_.back().get();
-    watched_.push_back({socket, POLLIN, 0});
+  Pump(Switch& target, Mutex& mutex) : switch_(target), mutex_(mutex) {}
+  Pump(const Pump&) = delete;
+  Pump& operator=(const Pump&) = delete;
+  ~Pump() { close(changed_); }
+
+  // The caller of these four holds the mutex.
+
+  // Gives a port an interface, or with null takes it away, from the next round on.
+  void attach(u32 port, std::unique_ptr<Interface> interface) {
+    if (port >= losses_.size()) losses_.resize(port + 1);
+    changes_.emplace_back(port, std::move(interface));
+    eventfd_write(changed_, 1);
   }
+
+  // Closing an interface is slow, so it is left to another thread.
+  Interfaces take_replaced() { return std::exchange(replaced_, {}); }
+
+  const Stats& stats() const { return stats_; }
+  const Losses& losses(u32 port) const { return losses_[port]; }
 
   // For a kernel in which computing takes no time. Each frame then leaves exactly `latency_ns`
   // after it is due, and the thread need only wake once in that time.
@@ -43,13 +58,10 @@ class Pump {
     tick_ns_ = latency_ns * 9 / 10;
   }
 
-  // The caller holds the mutex.
-  const Stats& stats() const { return stats_; }
-
   // Returns once `stop` is readable.
   void run(int stop) {
     prctl(PR_SET_TIMERSLACK, 1);
-    watched_.insert(watched_.begin(), {stop, POLLIN, 0});
+    watched_ = {{stop, POLLIN, 0}, {changed_, POLLIN, 0}};
     origin_ns_ = read_clock(CLOCK_MONOTONIC) - switch_.now_ns();
     wall_offset_ns_ = read_clock(CLOCK_REALTIME) - now_ns();
     i64 last_work_ns = 0;
@@ -76,6 +88,9 @@ class Pump {
   // Bounds how long the mutex is held, and how long sending and receiving keep each other waiting.
   static constexpr u32 kRoundFrames = 256;
 
+  // The stop and change events come first among the watched descriptors.
+  static constexpr std::size_t kEvents = 2;
+
   struct Round {
     u32 frames;
     bool behind;
@@ -95,30 +110,48 @@ class Pump {
 
   Round step(i64 start_ns) {
     std::unique_lock lock(mutex_);
+    if (!changes_.empty()) apply_changes();
     const u32 received = receive(start_ns);
     if (received < kRoundFrames) switch_.advance(start_ns);
     const u32 posted = post(start_ns, received + kRoundFrames);
-    const Round round{received + posted, received == kRoundFrames || posted >= kRoundFrames,
+    const Round round{received + posted, received >= kRoundFrames || posted >= kRoundFrames,
                       switch_.next_event_ns()};
     lock.unlock();
-    u64 refused = 0;
-    for (auto& interface : interfaces_) refused += interface->flush();
-    if (refused > 0) {
-      lock.lock();
-      stats_.lost_frames += refused;
+    for (Interface* interface : interfaces_) {
+      interface->flush([&](u64 Losses::* cause) {
+        const std::lock_guard counting(mutex_);
+        ++(losses_[interface->port()].*cause);
+      });
     }
     return round;
+  }
+
+  void apply_changes() {
+    eventfd_t count = 0;
+    eventfd_read(changed_, &count);
+    by_port_.resize(losses_.size());
+    for (auto& [port, interface] : changes_) {
+      replaced_.push_back(std::exchange(by_port_[port], std::move(interface)));
+    }
+    changes_.clear();
+    interfaces_.clear();
+    watched_.resize(kEvents);
+    for (const auto& interface : by_port_) {
+      if (!interface) continue;
+      interfaces_.push_back(interface.get());
+      watched_.push_back({interface->socket(), POLLIN, 0});
+    }
   }
 
   // Feeds the switch from all rings, in the order of arrival.
   u32 receive(i64 start_ns) {
     if (!virtual_clock_) wall_offset_ns_ = read_clock(CLOCK_REALTIME) - now_ns();
     ready_.clear();
-    for (auto& interface : interfaces_) {
-      if (interface->next_arrival_ns() != kNever) ready_.push_back(interface.get());
+    for (Interface* interface : interfaces_) {
+      if (interface->next_arrival_ns() != kNever) ready_.push_back(interface);
     }
     u32 count = 0;
-    for (; count < kRoundFrames && !ready_.empty(); ++count) {
+    while (count < kRoundFrames && !ready_.empty()) {
       Interface& first = **std::min_element(ready_.begin(), ready_.end(), [](auto* a, auto* b) {
         return a->next_arrival_ns() < b->next_arrival_ns();
       });
@@ -127,11 +160,7 @@ class Pump {
       // The wall clock can be stepped, so a timestamp is not trusted to lie in the past.
       i64 at_ns = wall_ns - wall_offset_ns_;
       if (at_ns > start_ns) at_ns = std::min(at_ns, now_ns(start_ns));
-      if (Packet::Ptr packet = first.take(switch_)) {
-        switch_.receive(at_ns, first.port(), std::move(packet));
-      } else {
-        ++stats_.lost_frames;
-      }
+      count += std::max(first.take(switch_, at_ns, losses_[first.port()]), 1U);
     }
     stats_.frames += count;
     return count;
@@ -146,9 +175,13 @@ class Pump {
       const i64 late_ns = std::max<i64>(posted_ns - packet->end_ns - latency_ns_, 0);
       stats_.late_frames += late_ns > kLateNs ? 1 : 0;
       stats_.max_late_ns = std::max(stats_.max_late_ns, static_cast<u64>(late_ns));
-      Interface* out = by_port_[packet->frame.port];
       const i64 release_ns = latency_ns_ > 0 ? origin_ns_ + packet->end_ns + latency_ns_ : 0;
-      out->post(std::move(packet), release_ns);
+      const u32 port = packet->frame.port;
+      if (by_port_[port]) {
+        by_port_[port]->post(std::move(packet), release_ns);
+      } else {
+        ++losses_[port].port_down;
+      }
     }
     return count;
   }
@@ -158,7 +191,7 @@ class Pump {
     const i64 left_ns = std::max<i64>(until_ns - now_ns(start_ns), 0);
     const timespec left{left_ns / 1'000'000'000, left_ns % 1'000'000'000};
     if (ppoll(watched_.data(), count, until_ns == kNever ? nullptr : &left, nullptr) <= 0) return;
-    for (std::size_t i = 1; i < count; ++i) {
+    for (std::size_t i = kEvents; i < count; ++i) {
       if ((watched_[i].revents & POLLERR) == 0) continue;
       // An interface went down. Until the error is read, every poll would return at once.
       int error = 0;
@@ -169,10 +202,16 @@ class Pump {
 
   Switch& switch_;
   Mutex& mutex_;
-  std::vector<std::unique_ptr<Interface>> interfaces_;
-  std::vector<Interface*> by_port_;
+  int changed_ = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+  std::vector<std::pair<u32, std::unique_ptr<Interface>>> changes_;
+  Interfaces replaced_;
+  std::vector<Losses> losses_;  // by port
+  // Only the packet thread touches these four.
+  Interfaces by_port_;
+  std::vector<Interface*> interfaces_;
   std::vector<Interface*> ready_;
   std::vector<pollfd> watched_;
+
   i64 origin_ns_ = 0;
   i64 wall_offset_ns_ = 0;
   bool virtual_clock_ = false;
