@@ -88,6 +88,19 @@ def _health(report: Report) -> Iterator[Metric]:
     yield from _fields(_SWITCH, ["switch"], [([s["name"]], s) for s in report["switches"]])
 
 
+def _ports(report: Report) -> Iterator[Metric]:
+    labels = ["switch", "port"]
+    up = _family("port_up", "1 if the port's interface can carry frames.", [*labels, "interface"])
+    lost = _family("port_lost_frames_total", "Frames lost outside the queues.", [*labels, "cause"])
+    for switch in report["switches"]:
+        for port in switch["ports"]:
+            at = [switch["name"], str(port["port"])]
+            up.add_metric([*at, port["interface"]], port["state"] == "up")
+            for cause, count in port["lost_frames"].items():
+                lost.add_metric([*at, cause], count)
+    yield from (up, lost)
+
+
 def _links(links: list[tuple[list[str], Report]]) -> Iterator[Metric]:
     info = _family("link_info", "The link's policy.", ["switch", "port", "policy"])
     for values, link in links:
@@ -152,6 +165,7 @@ def families(report: Report) -> Iterator[Metric]:
     """From a report with histograms. Each is made when it is asked for."""
     links = [([link["switch"], str(link["port"])], link) for link in report["links"]]
     yield from _health(report)
+    yield from _ports(report)
     yield from _links(links)
     yield from _classes(
         [([*at, row["name"]], row) for at, link in links for row in link["classes"].values()]

@@ -10,6 +10,7 @@ from rdctl.daemon.attach import loaded_pipeline
 from rdctl.daemon.health import describe
 from rdctl.loop import capacity
 from rdctl.model import SwitchPlan
+from rdctl.targets import ports
 from rdctl.targets.endpoint import Endpoint
 from rdctl.targets.guest import Guest
 from rdctl.targets.p4runtime import Connection
@@ -72,4 +73,7 @@ async def _examine(endpoint: Endpoint, plan: SwitchPlan) -> Findings:
     else:
         await attempt(f"P4Runtime at {endpoint.address}: ", check_pipeline())
     await attempt("queues: ", check_queues())
+    problems, warnings = ports.review(plan, driver.port_states())
+    findings.problems += problems
+    findings.warnings += warnings
     return findings

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from rdcommon.quantities import counted, format_block, format_duration, format_rate, format_size
 from rdctl.cli import rules
+from rdctl.targets import ports
 
 if TYPE_CHECKING:
     from rdctl.model import SwitchPlan
@@ -103,6 +104,9 @@ def _remarks(report: dict[str, Any]) -> Iterator[str]:
         if switch["state"] != "primary":
             cause = f": {switch['error']}" if switch["error"] else ""
             yield f"{switch['name']} ({switch['address']}): {switch['state']}{cause}"
+        # After an upgrade, the controller that is still running may report no ports.
+        for port in switch.get("ports", ()):
+            yield from (f"{switch['name']}:{port['port']}: {text}" for text in ports.remarks(port))
 
 
 def _notes(links: list[dict[str, Any]]) -> Iterator[str]:

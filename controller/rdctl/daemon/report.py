@@ -22,7 +22,8 @@ async def report(controller: Controller, scope: Scope, *, histograms: bool = Fal
     extended: dict[str, list[Json]] = {kind.status_key: [] for kind in SWITCH_EXTENSIONS.values()}
     for name, session in sessions.items():
         where = {"target": session.endpoint.target.name, "address": session.endpoint.address}
-        switches.append({"name": name, **where, **asdict(session.health)})
+        ports = [own for port, own in session.ports().items() if scope.holds(name, port)]
+        switches.append({"name": name, **where, **asdict(session.health), "ports": ports})
         links += [
             status.link_json(name, link, histograms=histograms)
             for link in session.status()

@@ -32,6 +32,7 @@ from rdctl.targets.base import QueueDriver
 from rdctl.targets.endpoint import Endpoint
 from rdctl.targets.guest import Guest
 from rdctl.targets.p4runtime import CallError, Connection
+from rdctl.targets.ports import PortStates
 
 log = logging.getLogger("rdctl")
 
@@ -81,6 +82,10 @@ class Session:
     def status(self) -> list[LinkStatus]:
         """Its links, while this controller runs them."""
         return self._loop.status() if self._loop else []
+
+    def ports(self) -> PortStates:
+        """What the target reports of its ports, while this controller runs them."""
+        return self._loop.ports if self._loop else {}
 
     def extension_status(self) -> dict[str, list[Json]]:
         """What policies have to show of the whole switch, while this controller runs it."""

@@ -23,6 +23,7 @@ from rdctl.pipeline.tables import Tables
 from rdctl.policies import POLICIES, SWITCH_EXTENSIONS
 from rdctl.policies.extension import Json, SwitchExtension
 from rdctl.targets.base import PortQueues, QueueDriver
+from rdctl.targets.ports import PortStates, changes
 
 log = logging.getLogger(__name__)
 
@@ -55,6 +56,7 @@ class ControlLoop:
         self._applied: dict[int, PortQueues] = {}
         self._ticks = 0
         self.watcher = Watcher(pipeline, client, driver.traits, self._subject, clock)
+        self.ports: PortStates = {}
 
     @property
     def tick_s(self) -> float:
@@ -122,6 +124,7 @@ class ControlLoop:
             await self._write(list(self._links.values()))
         elif self._ticks // EPOCHS_PER_PERIOD % (len(self._links) // TAIL_DROP_LINKS + 1) == 0:
             await self._sampler.read_tail_drops()
+            self._note_ports()
 
     async def reconfigure(self, plan: SwitchPlan) -> None:
         """Put a new plan in force now, with the last period's measurements."""
@@ -156,6 +159,11 @@ class ControlLoop:
         link = self._links.get(port)
         return Subject.of(link, self._tables.installed) if link else None
 
+    def _note_ports(self) -> None:
+        old, self.ports = self.ports, self._driver.port_states()
+        for port, news in changes(old, self.ports):
+            log.warning("%s:%d: %s", self._plan.name, port, news)
+
     async def _start_extensions(self) -> None:
         plan, last = self._plan, {type(extension): extension for extension in self._extensions}
         self._extensions = []
@@ -189,6 +197,7 @@ class ControlLoop:
         for extension in self._extensions:
             await extension.measure(sampler.reader, self._clock())
         self._sampler = sampler
+        self._note_ports()
         self._ticks = 0
 
     async def _write(self, links: list[ManagedLink]) -> None:

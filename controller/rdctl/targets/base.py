@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rdctl.model import Framing, Link, PerClass
+from rdctl.targets.ports import PortStates
 
 if TYPE_CHECKING:
     from rdctl.targets.endpoint import Endpoint
@@ -87,6 +88,10 @@ class QueueDriver(ABC):
     """Failures that the user can fix raise UserError, and a lost connection ConnectionError."""
 
     traits = Traits()
+
+    def port_states(self) -> PortStates:
+        """As `check` or `tail_drops` last saw them, if the target reports them."""
+        return {}
 
     def entry_port(self, port: int, *, managed: bool) -> int:
         """The port to which ingress sends a frame that is to leave by `port`."""

@@ -9,10 +9,14 @@ import grpc
 from rdcommon.errors import UserError
 from rdctl.model import Framing, Link, PerClass
 from rdctl.pipeline.constants import BRIDGE_BYTES, P4
-from rdctl.targets.base import PortQueues, QueueDriver, Traits
+from rdctl.targets.base import PortQueues, QueueDriver, QueueSettings, Traits
 from rdctl.targets.channel import open_channel
+from rdctl.targets.ports import PortState, PortStates
 
 TIMEOUT_S = 2.0
+# Queues lie in the memory that all of the switch's links share.
+MAX_BUFFER_BYTES = 1 << 30
+MAX_RATE_BPS = 1e13
 
 
 class EmbeddedQueues(QueueDriver):
@@ -23,6 +27,13 @@ class EmbeddedQueues(QueueDriver):
         self._address = address
         self._credentials = credentials
         self._channel: grpc.aio.Channel | None = None
+        self._states: PortStates = {}
+
+    def buffer_bytes(self, link: Link) -> int:
+        return min(super().buffer_bytes(link), MAX_BUFFER_BYTES)
+
+    def port_states(self) -> PortStates:
+        return self._states
 
     async def check(self, links: Sequence[Link]) -> list[str]:
         return _missing(links, await self._ports())
@@ -53,8 +64,18 @@ class EmbeddedQueues(QueueDriver):
 
     async def _ports(self) -> dict[int, Any]:
         """The state of each port's queues."""
-        answer = await self._call("Get", {})
-        return {int(port): state["queues"] for port, state in answer["ports"].items()}
+        ports = {int(port): own for port, own in (await self._call("Get", {}))["ports"].items()}
+        self._states = {
+            port: PortState(
+                port=port,
+                interface=own["interface"],
+                state=own["state"],
+                lost_frames=own["lost_frames"],
+            )
+            for port, own in ports.items()
+            if "interface" in own
+        }
+        return {port: own["queues"] for port, own in ports.items()}
 
     async def _call(self, method: str, message: object) -> Any:
         if self._channel is None:
@@ -76,8 +97,13 @@ def _settings(port: PortQueues) -> dict[str, Any]:
         "rate_bps": port.link.rate_bps,
         "overhead_bytes": framing.overhead_bytes,
         "min_frame_bytes": framing.least_bytes,
-        "queues": [queue._asdict() for queue in port.queues],
+        "queues": [*map(_queue, port.queues)],
     }
+
+
+def _queue(queue: QueueSettings) -> dict[str, float]:
+    """Some policies size a queue by d alone, whatever the buffer."""
+    return queue._replace(limit_bytes=min(queue.limit_bytes, MAX_BUFFER_BYTES))._asdict()
 
 
 def _missing(links: Sequence[Link], ports: Container[int]) -> list[str]:
