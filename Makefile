@@ -22,13 +22,13 @@ test: lint kernel $(BIN)/promtool
 	$(AS_ROOT) $(BIN)/pytest -m "$(ALONE)"
 
 lint: setup
-	@scripts/install-packages clang-format clang-tidy
+	@scripts/install-packages clang-format-22 clang-tidy-22
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	clang-format --dry-run --Werror $(NATIVE)/*.cc $(NATIVE)/*.h $(BPF)/*.[ch] $(BPF)/*/*.[ch]
-	clang-tidy --quiet $(NATIVE)/core.cc $(NATIVE)/p4.h -- -x c++ -std=c++17 -Wno-pragma-once-outside-header
-	clang-tidy --quiet $(BPF)/*/*.c -- -target bpf -std=gnu2x -I$(BPF)
+	clang-format-22 --dry-run --Werror $(NATIVE)/*.cc $(NATIVE)/*.h $(BPF)/*.[ch] $(BPF)/*/*.[ch]
+	clang-tidy-22 --quiet $(NATIVE)/core.cc $(NATIVE)/p4.h -- -x c++ -std=c++23 -Wno-pragma-once-outside-header
+	clang-tidy-22 --quiet $(BPF)/*/*.c -- -target bpf -std=gnu2x -I$(BPF)
 
 setup: .venv/installed
 	@scripts/install-packages g++ clang libbpf-dev iproute2 ethtool iperf3 iputils-ping util-linux

@@ -63,12 +63,12 @@ void rd_delay_flow(Core* core, u32 number, u32 flow_port, i64 delay_ns) {
 
 void rd_set_queues(Core* core, u32 number, const Line* shaper, const QueueSettings* queues,
                    int fifo) {
-  const std::lock_guard lock(core->mutex);
+  const std::scoped_lock lock(core->mutex);
   core->target.port(number).scheduler.configure(*shaper, queues, fifo != 0, core->target.now_ns());
 }
 
 void rd_read_queues(Core* core, u32 number, u64* out) {
-  const std::lock_guard lock(core->mutex);
+  const std::scoped_lock lock(core->mutex);
   for (u32 i = 0; i < Scheduler::kQueues; ++i) {
     const Queue& queue = core->target.port(number).scheduler.queue(i);
     *out++ = queue.dropped_packets;
@@ -77,86 +77,86 @@ void rd_read_queues(Core* core, u32 number, u64* out) {
 }
 
 const char* rd_load(Core* core, const char* library) {
-  const std::lock_guard lock(core->mutex);
+  const std::scoped_lock lock(core->mutex);
   return attempt([&] { core->target.load(library); });
 }
 
 void rd_add_table(Core* core, u32 exact_words, u32 key_words, u32 result_words) {
-  const std::lock_guard lock(core->mutex);
+  const std::scoped_lock lock(core->mutex);
   core->target.pipeline().tables.emplace_back(exact_words, key_words, result_words);
 }
 
 void rd_start(Core* core) {
-  const std::lock_guard lock(core->mutex);
+  const std::scoped_lock lock(core->mutex);
   core->target.start();
 }
 
 void rd_put_row(Core* core, u32 table, const u64* row) {
-  const std::lock_guard lock(core->mutex);
+  const std::scoped_lock lock(core->mutex);
   core->target.pipeline().tables[table].put(row);
 }
 
 void rd_erase_row(Core* core, u32 table, const u64* row) {
-  const std::lock_guard lock(core->mutex);
+  const std::scoped_lock lock(core->mutex);
   core->target.pipeline().tables[table].erase(row);
 }
 
 void rd_set_default(Core* core, u32 table, const u64* result) {
-  const std::lock_guard lock(core->mutex);
+  const std::scoped_lock lock(core->mutex);
   core->target.pipeline().tables[table].set_default(result);
 }
 
 void rd_set_group(Core* core, u32 group, const Replica* replicas, u32 count) {
-  const std::lock_guard lock(core->mutex);
+  const std::scoped_lock lock(core->mutex);
   core->target.pipeline().groups[group].assign(replicas, replicas + count);
 }
 
 void rd_read_counters(Core* core, const u64* cells, u32 count, Counter* out) {
-  const std::lock_guard lock(core->mutex);
+  const std::scoped_lock lock(core->mutex);
   for (u32 i = 0; i < count; ++i) out[i] = core->target.pipeline().counters[cells[i]];
 }
 
 void rd_write_counters(Core* core, u32 first, u32 count, u64 packets, u64 bytes) {
-  const std::lock_guard lock(core->mutex);
+  const std::scoped_lock lock(core->mutex);
   std::fill_n(core->target.pipeline().counters + first, count, Counter{packets, bytes});
 }
 
 // `buckets` is the committed one and the peak one, or null.
 void rd_set_meter(Core* core, u32 cell, const Bucket* buckets) {
-  const std::lock_guard lock(core->mutex);
+  const std::scoped_lock lock(core->mutex);
   auto& meters = core->target.pipeline().meters;
   meters.erase(cell);
   if (buckets != nullptr) meters.try_emplace(cell, buckets[0], buckets[1]);
 }
 
 void rd_watch_digests(Core* core, int event) {
-  const std::lock_guard lock(core->mutex);
+  const std::scoped_lock lock(core->mutex);
   core->target.pipeline().digest_event = event;
 }
 
 u32 rd_take_digest(Core* core, u64* out) {
-  const std::lock_guard lock(core->mutex);
+  const std::scoped_lock lock(core->mutex);
   const std::vector<u64> sample = core->target.pipeline().take_digest();
-  std::copy(sample.begin(), sample.end(), out);
+  std::ranges::copy(sample, out);
   return static_cast<u32>(sample.size());
 }
 
 // The virtual clock.
 
 void rd_receive(Core* core, i64 at_ns, u32 port, const u8* frame, u32 size) {
-  const std::lock_guard lock(core->mutex);
+  const std::scoped_lock lock(core->mutex);
   Packet::Ptr packet = core->target.make_packet(size);
   std::memcpy(packet->frame.data, frame, size);
   core->target.receive(at_ns, port, std::move(packet));
 }
 
 void rd_advance(Core* core, i64 until_ns) {
-  const std::lock_guard lock(core->mutex);
+  const std::scoped_lock lock(core->mutex);
   core->target.advance(until_ns);
 }
 
 const u8* rd_take_sent(Core* core, Departure* out) {
-  const std::lock_guard lock(core->mutex);
+  const std::scoped_lock lock(core->mutex);
   core->taken = core->target.take_sent(kNever);
   if (!core->taken) return nullptr;
   const Packet& packet = *core->taken;
@@ -169,24 +169,24 @@ const u8* rd_take_sent(Core* core, Departure* out) {
 const char* rd_attach(Core* core, u32 port, int socket, u32 slot_bytes, u32 slots) {
   return attempt([&] {
     auto interface = std::make_unique<Interface>(port, socket, slot_bytes, slots);
-    const std::lock_guard lock(core->mutex);
+    const std::scoped_lock lock(core->mutex);
     core->pump.attach(port, std::move(interface));
   });
 }
 
 void rd_detach(Core* core, u32 port) {
-  const std::lock_guard lock(core->mutex);
+  const std::scoped_lock lock(core->mutex);
   core->pump.attach(port, nullptr);
 }
 
 void rd_close_replaced(Core* core) {
   Pump::Interfaces replaced;  // outlives the lock
-  const std::lock_guard lock(core->mutex);
+  const std::scoped_lock lock(core->mutex);
   replaced = core->pump.take_replaced();
 }
 
 void rd_read_losses(Core* core, u32 port, Losses* out) {
-  const std::lock_guard lock(core->mutex);
+  const std::scoped_lock lock(core->mutex);
   *out = core->pump.losses(port);
 }
 
@@ -195,7 +195,7 @@ void rd_use_virtual_clock(Core* core, i64 latency_ns) { core->pump.use_virtual_c
 void rd_run(Core* core, int stop) { core->pump.run(stop); }
 
 void rd_read_stats(Core* core, Stats* out) {
-  const std::lock_guard lock(core->mutex);
+  const std::scoped_lock lock(core->mutex);
   *out = core->pump.stats();
 }
 

@@ -120,6 +120,7 @@ class Interface {
     if ((header.tp_status & TP_STATUS_COPY) == 0) return {};
     // What is too long for a slot waits in the socket's own queue, in the order of the slots.
     static thread_local std::vector<u8> buffer(kLongestBytes);
+    // NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): it does not wait.
     const auto receive = [&] { return recv(socket_, buffer.data(), buffer.size(), MSG_DONTWAIT); };
     ssize_t size = receive();
     // That the interface went down is reported first, in place of a frame.

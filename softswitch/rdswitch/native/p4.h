@@ -17,13 +17,13 @@ constexpr u128 wide(u64 high, u64 low) { return u128{high} << 64 | low; }
 // P4 defines shifts by the width or more, and C++ does not.
 template <class T>
 T shift_left(T value, u128 by) {
-  constexpr int kLast = sizeof(T) * 8 - 1;
+  constexpr unsigned kLast = sizeof(T) * 8 - 1;
   return by <= kLast ? value << static_cast<int>(by) : 0;
 }
 
 template <class T>
 T shift_right(T value, u128 by) {
-  constexpr int kLast = sizeof(T) * 8 - 1;
+  constexpr unsigned kLast = sizeof(T) * 8 - 1;
   return by <= kLast ? value >> static_cast<int>(by) : value >> kLast >> 1;
 }
 
@@ -51,8 +51,9 @@ auto load(const u8* header) {
 template <int Offset, int Width>
 auto peek(const Frame& frame, u32 position) {
   u8 bytes[17 + kTailroom] = {};
+  constexpr u32 kCount = (Offset % 8 + Width + 7) / 8;
   const u32 first = position + Offset / 8;
-  for (u32 i = 0; i < (Offset % 8 + Width + 7) / 8 && first + i < frame.size; ++i) {
+  for (u32 i = 0; i < kCount && first + i < frame.size; ++i) {
     bytes[i] = frame.data[first + i];
   }
   return load<Offset % 8, Width>(bytes);

@@ -119,7 +119,7 @@ class Pump {
     lock.unlock();
     for (Interface* interface : interfaces_) {
       interface->flush([&](u64 Losses::* cause) {
-        const std::lock_guard counting(mutex_);
+        const std::scoped_lock counting(mutex_);
         ++(losses_[interface->port()].*cause);
       });
     }
@@ -152,9 +152,7 @@ class Pump {
     }
     u32 count = 0;
     while (count < kRoundFrames && !ready_.empty()) {
-      Interface& first = **std::min_element(ready_.begin(), ready_.end(), [](auto* a, auto* b) {
-        return a->next_arrival_ns() < b->next_arrival_ns();
-      });
+      Interface& first = **std::ranges::min_element(ready_, {}, &Interface::next_arrival_ns);
       const i64 wall_ns = first.next_arrival_ns();
       if (wall_ns == kNever) break;
       // The wall clock can be stepped, so a timestamp is not trusted to lie in the past.

@@ -91,7 +91,7 @@ class Switch {
   // The next frame to have reached the far end of its cable by `until_ns`, if any.
   Packet::Ptr take_sent(i64 until_ns) {
     if (sent_.empty() || sent_.front().end_ns > until_ns) return nullptr;
-    std::pop_heap(sent_.begin(), sent_.end(), std::greater<>());
+    std::ranges::pop_heap(sent_, std::greater<>());
     Packet::Ptr packet = std::move(sent_.back().packet);
     sent_.pop_back();
     return packet;
@@ -164,7 +164,7 @@ class Switch {
     packet->start_ns = now_ns_ + delay_ns;
     packet->end_ns = out.free_ns + delay_ns;
     sent_.push_back({out.free_ns + delay_ns, sent_count_++, std::move(packet)});
-    std::push_heap(sent_.begin(), sent_.end(), std::greater<>());
+    std::ranges::push_heap(sent_, std::greater<>());
   }
 
   i64 now_ns_;
