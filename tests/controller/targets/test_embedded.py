@@ -7,7 +7,7 @@ import pytest
 from rdctl.config.links import link_fault
 from rdctl.model import Link
 from rdctl.policies import POLICIES
-from rdctl.targets.embedded.driver import MAX_BUFFER_BYTES, MAX_RATE_BPS
+from rdctl.targets.embedded.driver import MAX_BUFFER_BYTES, MAX_RATE_BPS, EmbeddedQueues
 from tests.support.frames import R, udp
 from tests.support.virtual import IN, OUT, SECOND, Rig, wire
 
@@ -27,3 +27,9 @@ def test_a_huge_link_works_with_less_buffer_beside_another(policy):
         assert sorted(left.port for left in rig.run(rig.now_ns + SECOND)) == [IN, OUT]
         queues = rig.switch.get_queues()["ports"][str(IN)]["queues"]
         assert MAX_BUFFER_BYTES / 64 < max(q["limit_bytes"] for q in queues) <= MAX_BUFFER_BYTES
+
+
+def test_a_rate_that_the_switch_would_refuse_is_a_fault_of_the_link():
+    driver = EmbeddedQueues("unused")
+    assert driver.link_fault(Link(IN, MAX_RATE_BPS)) is None
+    assert "at most 10Tbit" in driver.link_fault(Link(IN, 1.01 * MAX_RATE_BPS))

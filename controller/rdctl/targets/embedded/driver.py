@@ -7,6 +7,7 @@ from typing import Any
 import grpc
 
 from rdcommon.errors import UserError
+from rdcommon.quantities import format_rate
 from rdctl.model import Framing, Link, PerClass
 from rdctl.pipeline.constants import BRIDGE_BYTES, P4
 from rdctl.targets.base import PortQueues, QueueDriver, QueueSettings, Traits
@@ -31,6 +32,11 @@ class EmbeddedQueues(QueueDriver):
 
     def buffer_bytes(self, link: Link) -> int:
         return min(super().buffer_bytes(link), MAX_BUFFER_BYTES)
+
+    def link_fault(self, link: Link) -> str | None:
+        if link.rate_bps <= MAX_RATE_BPS:
+            return None
+        return f"the embedded switch takes a rate of at most {format_rate(MAX_RATE_BPS)}"
 
     def port_states(self) -> PortStates:
         return self._states
