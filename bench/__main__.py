@@ -8,6 +8,7 @@ BENCHMARKS = (
     "compile_time",
     "packet_rate",
     "policy_rate",
+    "frame_cost",
     "lab_analysis",
     "lab_load",
     "lab_start",

@@ -1,13 +1,13 @@
 """One switch under rdctl, between veths in a private network namespace, and frames to send it."""
 
-import ctypes
+import os
 import socket
 import struct
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -23,7 +23,6 @@ TRIAL_S = 0.8
 GRACE_S = 0.03
 """Frames that take longer count as lost. Otherwise buffers would hide a rate that cannot last."""
 FLOWS = 16
-_CLONE_NEWNET = 0x40000000
 
 
 @contextmanager
@@ -32,9 +31,10 @@ def private_veths() -> Iterator[None]:
 
     The namespace has no name, so nothing is left behind if the process dies.
     """
-    libc = ctypes.CDLL(None)
     with Path("/proc/thread-self/ns/net").open() as home:
-        if libc.unshare(_CLONE_NEWNET) != 0:
+        try:
+            os.unshare(os.CLONE_NEWNET)
+        except PermissionError:
             sys.exit("making a network namespace needs root")
         try:
             lines = ["link set lo up"]
@@ -47,7 +47,7 @@ def private_veths() -> Iterator[None]:
             iproute.batch("ip", lines)
             yield
         finally:
-            libc.setns(home.fileno(), _CLONE_NEWNET)
+            os.setns(home, os.CLONE_NEWNET)
 
 
 def udp_frame(size: int, flow: int) -> bytes:
@@ -85,8 +85,11 @@ def trial(source: socket.socket, frames: list[bytes], rate: float) -> tuple[int,
 
 
 @contextmanager
-def process(command: Sequence[str], log: Path) -> Iterator[int]:
-    with log.open("a") as out, subprocess.Popen(command, stdout=out, stderr=out) as child:
+def process(command: Sequence[str], log: Path, **environment: str) -> Iterator[int]:
+    with (
+        log.open("a") as out,
+        subprocess.Popen(command, stdout=out, stderr=out, env=os.environ | environment) as child,
+    ):
         try:
             yield child.pid
         finally:
@@ -104,7 +107,12 @@ def switch_command(target: str, managed: bool, folder: Path) -> list[str]:
 
 
 @contextmanager
-def forwarding(target: str, policy: str | None) -> Iterator[tuple[socket.socket, int]]:
+def forwarding(
+    target: str,
+    policy: str | None,
+    rules: Sequence[object] = (),
+    environment: Mapping[str, str] = {},
+) -> Iterator[tuple[socket.socket, int]]:
     """A socket that sends into a switch, and its PID. Without a policy, no port is managed."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
@@ -116,13 +124,16 @@ def forwarding(target: str, policy: str | None) -> Iterator[tuple[socket.socket,
         }
         if policy:
             switch["links"] = {2: {"rate": "20Gbit", "policy": policy}}
+        if rules:
+            switch["rules"] = rules
         if policy == "rio":
             switch["edge"] = {"profiles": {"all": {"port": 1, "rate": "500Mbit"}}}
         config = {"socket": str(folder / "socket"), "metrics": "off", "switches": {"s1": switch}}
         config_file, log = folder / "config.yaml", folder / "log"
         config_file.write_text(yaml.safe_dump(config))
-        pid = stack.enter_context(process(switch_command(target, bool(policy), folder), log))
-        stack.enter_context(process(python("rdctl", "run", config_file), log))
+        command = switch_command(target, bool(policy), folder)
+        pid = stack.enter_context(process(command, log, **environment))
+        stack.enter_context(process(python("rdctl", "run", config_file), log, **environment))
         source = stack.enter_context(socket.socket(socket.AF_PACKET, socket.SOCK_RAW))
         source.bind(("h0", 0))
         deadline = time.monotonic() + 60

@@ -13,12 +13,12 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from bench import revision
 from bench.metrics import Metric, present
 from rdcommon.errors import UserError
 from rdlab.virtual import guest
 
 UNCHANGED = "9db0db8"
-FOLDERS = ("controller", "hosts", "lab", "launcher", "softswitch")
 REPEATS = 2
 SHORTEST = """\
 topology: dumbbell
@@ -65,21 +65,7 @@ def _today(arguments: Sequence[str]) -> tuple[float, int]:
 
 
 def _unchanged(tree: Path) -> Lab:
-    root = Path(__file__).parent.parent
-    archive = subprocess.run(["git", "-C", root, "archive", UNCHANGED], capture_output=True)
-    if archive.returncode:
-        raise UserError(f"this checkout lacks the commit {UNCHANGED}; fetch the whole history")
-    tree.mkdir()
-    subprocess.run(["tar", "-x", "-C", tree], input=archive.stdout, check=True)
-    environment = {"PYTHONPATH": os.pathsep.join(str(tree / folder) for folder in FOLDERS)}
-    for words in (
-        ("compileall", "-q", "."),
-        ("rdswitch", "compile", "p4src/compiled/v1model.json"),
-    ):
-        prepare = [sys.executable, "-m", *words]
-        subprocess.run(
-            prepare, cwd=tree, env=os.environ | environment, check=True, capture_output=True
-        )
+    environment = revision.unpack(UNCHANGED, tree)
 
     def run(arguments: Sequence[str]) -> tuple[float, int]:
         start = time.perf_counter()
