@@ -1,4 +1,4 @@
-// Finds the rows that may match a key, at a cost that depends only on how many rows there are.
+// Finds the rows that may match a key, at a cost that the number of rows bounds, whatever they are.
 //
 // For each byte of the key that any row looks at, and each of its 256 values, a bit vector says
 // which rows accept that value. The AND of a key's vectors leaves the candidates. For masks these
@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -37,22 +38,27 @@ class Sieve {
     if (row / kGroupRows == groups_.size()) groups_.emplace_back();
     Group& group = groups_[row / kGroupRows];
     group.rows.set(row, true);
+    double bits = 1;
+    for (std::size_t i = first_word_; i < key_words_; ++i) bits += std::popcount(test(i).mask);
     for (std::size_t byte = 8 * first_word_; byte < 8 * key_words_; ++byte) {
       const Test word = test(byte / 8);
       const std::size_t shift = 8 * (byte % 8);
       const u8 mask = static_cast<u8>(word.mask >> shift);
       const u8 low = static_cast<u8>(word.low >> shift);
       const u64 span = ((word.low + word.span) >> shift) - (word.low >> shift);
+      const bool looks = span < 0xff && (mask != 0 || low != 0);
       auto column = std::ranges::find(group.columns, byte, &Column::byte);
       if (column == group.columns.end()) {
-        if (span >= 0xff || (mask == 0 && low == 0)) continue;
+        if (!looks) continue;
         column = group.columns.insert(column, {byte, std::make_unique<std::array<Bits, 256>>()});
-        for (Bits& bits : *column->accepting) bits.words.fill(~u64{0});
+        for (Bits& each : *column->accepting) each.words.fill(~u64{0});
       }
+      if (looks) column->weight += 1 / bits;
       for (u32 value = 0; value < 256; ++value) {
         (*column->accepting)[value].set(row, static_cast<u8>((value & mask) - low) <= span);
       }
     }
+    std::ranges::sort(group.columns, std::greater<>(), &Column::weight);
   }
 
   void remove_last(std::size_t row) {
@@ -63,10 +69,9 @@ class Sieve {
   template <class Visit>
   void for_candidates(const u64* key, Visit visit) const {
     const auto* bytes = reinterpret_cast<const u8*>(key);
-    std::size_t first = 0;
-    for (const Group& group : groups_) {
-      Bits left = group.rows;
-      for (const Column& column : group.columns) left &= (*column.accepting)[bytes[column.byte]];
+    for (std::size_t index = 0; index < groups_.size(); ++index) {
+      const Bits left = groups_[index].sift(bytes);
+      std::size_t first = index * kGroupRows;
       for (u64 word : left.words) {
         for (; word != 0; word &= word - 1) visit(first + std::countr_zero(word));
         first += 64;
@@ -86,6 +91,13 @@ class Sieve {
       word = (word & ~(u64{1} << row % 64)) | u64{on} << row % 64;
     }
 
+    bool any() const {
+      u64 all = 0;
+#pragma GCC unroll 8
+      for (const u64 word : words) all |= word;
+      return all != 0;
+    }
+
     void operator&=(const Bits& other) {
 #pragma GCC unroll 8
       for (std::size_t i = 0; i < words.size(); ++i) words[i] &= other.words[i];
@@ -95,11 +107,22 @@ class Sieve {
   struct Column {
     std::size_t byte;
     std::unique_ptr<std::array<Bits, 256>> accepting;
+    double weight = 0;  // how much its rows rely on it: each shares a vote among its bytes
   };
 
   struct Group {
     Bits rows;
-    std::vector<Column> columns;
+    std::vector<Column> columns;  // the weightiest first, so that most keys need few of them
+
+    Bits sift(const u8* key) const {
+      Bits left = rows;
+      for (std::size_t done = 0; const Column& column : columns) {
+        left &= (*column.accepting)[key[column.byte]];
+        // Between two checks, the cache misses overlap.
+        if (++done % 4 == 0 && !left.any()) break;
+      }
+      return left;
+    }
   };
 
   std::size_t first_word_;
