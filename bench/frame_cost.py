@@ -60,23 +60,26 @@ def _compare(names: Sequence[str], costs: list[list[float]], most: float) -> Ite
 def _rules(count: int) -> list[dict[str, object]]:
     """Customers' prefixes, services and VLANs. Only the last matches any of the frames."""
     rng = random.Random(0)
+    # No two rules overlap, since the controller refuses one that the earlier ones hide.
+    numbers = iter(rng.sample(range(2, 2048), count))
 
-    def prefix() -> str:
+    def prefix(number: int) -> str:
         if rng.random() < 0.6:
-            address = 10 << 24 | rng.randrange(128, 256) << 16 | rng.getrandbits(16)
-            return str(ip_network((address, rng.randint(17, 32)), strict=False))
-        address = 0x20010DB8 << 96 | rng.getrandbits(96)
-        return str(ip_network((address, rng.choice([40, 48, 56, 64, 128])), strict=False))
+            address = 10 << 24 | 1 << 23 | number << 12 | rng.getrandbits(12)
+            return str(ip_network((address, rng.randint(20, 32)), strict=False))
+        address = 0x20010DB8 << 96 | number << 84 | rng.getrandbits(84)
+        return str(ip_network((address, rng.choice([44, 48, 56, 64, 128])), strict=False))
 
     def match() -> dict[str, object]:
-        port = rng.randrange(10_000, 60_000)
+        number = next(numbers)
+        port = 6000 + 29 * number
         kinds: list[dict[str, object]] = [
-            {"source": prefix()},
-            {"destination": prefix(), "ingress_port": 1},
-            {"either_address": prefix(), "protocol": "udp"},
-            {"destination": prefix(), "protocol": "tcp", "destination_port": port},
-            {"protocol": "udp", "source_port": f"{port}-{port + rng.randrange(1, 30)}"},
-            {"vlan": rng.randrange(2, 4000), "dscp": rng.randrange(64)},
+            {"source": prefix(number)},
+            {"destination": prefix(number), "ingress_port": 1},
+            {"either_address": prefix(number), "protocol": "udp"},
+            {"destination": prefix(number), "protocol": "tcp", "destination_port": port},
+            {"protocol": "udp", "source_port": f"{port}-{port + rng.randrange(1, 29)}"},
+            {"vlan": number, "dscp": rng.randrange(64)},
         ]
         return rng.choice(kinds)
 
