@@ -168,7 +168,8 @@ def test_queues_are_set_and_read_as_json(channel):
     set_, get = (channel.unary_unary(f"/rdswitch.Queues/{name}") for name in ("Set", "Get"))
     assert set_(json.dumps({"ports": {"2": {"queues": [queue] * 2}}}).encode()) == b"{}"
     state = {**queue, "dropped_packets": 0, "backlog_bytes": 0}
-    assert json.loads(get(b"{}"))["ports"]["2"] == {"rate_bps": 0, "queues": [state] * 2}
+    line = {"rate_bps": 0, "overhead_bytes": 0, "min_frame_bytes": 0}
+    assert json.loads(get(b"{}"))["ports"]["2"] == {**line, "queues": [state] * 2}
     assert failure(set_, b"[]").code() == Code.INVALID_ARGUMENT
 
 
