@@ -83,7 +83,7 @@ def _rules(count: int) -> list[dict[str, object]]:
         ]
         return rng.choice(kinds)
 
-    matches = [*(match() for _ in range(count - 1)), {"dscp": 46}]
+    matches: list[dict[str, object]] = [*(match() for _ in range(count - 1)), {"dscp": 46}]
     return [{"name": f"r{n}", "class": "RD"[n % 2], **own} for n, own in enumerate(matches)]
 
 

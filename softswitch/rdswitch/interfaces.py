@@ -126,7 +126,7 @@ class Interface:
         self._ask(_SIOCETHTOOL, "P", ctypes.addressof(value))
         if not value[1] & _ETH_FLAG_LRO:
             return False
-        value[:] = _ETHTOOL_SFLAGS, value[1] & ~_ETH_FLAG_LRO
+        value[:] = [_ETHTOOL_SFLAGS, value[1] & ~_ETH_FLAG_LRO]
         self._ask(_SIOCETHTOOL, "P", ctypes.addressof(value))
         return True
 
