@@ -118,6 +118,7 @@ def packet_times_s(seconds):
 
 
 def video_call(lan, far, seconds):
+    """Its packets carry no mark."""
     with ExitStack() as stack:
         ends = []
         for host, address, peer in ((lan, LAN, SERVER), (far, SERVER, LAN)):
@@ -125,7 +126,6 @@ def video_call(lan, far, seconds):
                 end = stack.enter_context(socket.socket(socket.AF_INET, socket.SOCK_DGRAM))
             end.setsockopt(socket.SOL_SOCKET, SO_RCVBUFFORCE, 64 << 20)
             end.setsockopt(socket.SOL_SOCKET, SO_TIMESTAMPNS, 1)
-            end.setsockopt(socket.IPPROTO_IP, socket.IP_TOS, 46 << 2)
             end.bind((address, 5004))
             end.connect((peer, 5004))
             ends.append(end)
