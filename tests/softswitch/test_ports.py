@@ -69,15 +69,15 @@ def crosses_both_ways():
 )
 def test_a_port_says_what_is_wrong_and_recovers_each_time(tmp_path, fault, news, mend):
     with wire(tmp_path) as switch:
-        descriptors = Path(f"/proc/{switch.process.pid}/fd")
-        before = len([*descriptors.iterdir()])
         for _ in range(2):
             ip(fault)
             eventually(lambda: f"port 1: w1 {news}" in switch.log().rpartition("w1 is up")[2])
             mend()
             eventually(crosses_both_ways)
             eventually(lambda: switch.log().endswith("w1 is up\n"))
-        eventually(lambda: len([*descriptors.iterdir()]) == before)
+        # A heading, and the namespace's packet sockets: none is left over from an old interface.
+        sockets = Path("/proc/thread-self/net/packet")
+        eventually(lambda: len(sockets.read_text().splitlines()) == 1 + 2)
 
 
 def test_a_port_follows_an_interface_that_left_and_came_back_unseen(tmp_path):

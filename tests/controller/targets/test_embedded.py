@@ -7,7 +7,8 @@ import pytest
 from rdctl.config.links import link_fault
 from rdctl.model import Link
 from rdctl.policies import POLICIES
-from rdctl.targets.embedded.driver import MAX_BUFFER_BYTES, MAX_RATE_BPS, EmbeddedQueues
+from rdctl.targets.embedded.driver import MAX_BUFFER_BYTES, MAX_RATE_BPS
+from tests.controller.rig import CONFIG
 from tests.support.frames import R, udp
 from tests.support.virtual import IN, OUT, SECOND, Rig, wire
 
@@ -29,7 +30,8 @@ def test_a_huge_link_works_with_less_buffer_beside_another(policy):
         assert MAX_BUFFER_BYTES / 64 < max(q["limit_bytes"] for q in queues) <= MAX_BUFFER_BYTES
 
 
-def test_a_rate_that_the_switch_would_refuse_is_a_fault_of_the_link():
-    driver = EmbeddedQueues("unused")
-    assert driver.link_fault(Link(IN, MAX_RATE_BPS)) is None
-    assert "at most 10Tbit" in driver.link_fault(Link(IN, 1.01 * MAX_RATE_BPS))
+def test_a_rate_that_the_switch_would_not_take_is_refused_at_check(site):
+    site.config.write_text(CONFIG.replace("100Mbit", "10.1Tbit"))
+    done = site.rdctl("check", site.config)
+    assert done.returncode == 1
+    assert "at most 10Tbit" in done.stderr
