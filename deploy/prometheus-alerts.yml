@@ -79,6 +79,22 @@ groups:
           summary: "An unresponsive flow in class {{ $labels.class }} of {{ $labels.switch }}:{{ $labels.port }} is being policed."
           description: It is held to its share, and loses the rest.
 
+      - alert: RatedelayPortDown
+        expr: ratedelay_port_up == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.interface }}, port {{ $labels.port }} of {{ $labels.switch }}, carries no frames."
+          description: It is down, has no carrier or is missing. `rdctl show` says which.
+
+      - alert: RatedelayPortLosingFrames
+        expr: rate(ratedelay_port_lost_frames_total{cause!="port_down"}[5m]) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.switch }}:{{ $labels.port }} keeps losing frames outside its queues ({{ $labels.cause }})."
+          description: These losses hit both classes alike.
+
       # k applies only to a full link with greedy flows in both classes.
       - alert: RatedelayRatioOff
         expr: >

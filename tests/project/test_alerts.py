@@ -18,6 +18,9 @@ HEALTHY = {
     "ratedelay_pipeline_pushes_total{SWITCH}": "1x30",
     "ratedelay_loop_missed_periods_total{SWITCH}": "5x30",
     'ratedelay_link_info{LINK,policy="rd"}': "1x30",
+    'ratedelay_port_up{LINK,interface="eth0"}': "1x30",
+    'ratedelay_port_lost_frames_total{LINK,cause="ring_overrun"}': "7x30",
+    'ratedelay_port_lost_frames_total{LINK,cause="port_down"}': "0x30",
     "ratedelay_link_k{LINK}": "2x30",
     "ratedelay_link_ratio{LINK}": "2.2x30",
     "ratedelay_link_rate_bytes_per_second{LINK}": "1000x30",
@@ -31,14 +34,14 @@ HEALTHY = {
     'ratedelay_drops_total{LINK,class="D",cause="flood"}': "0+50x30",
 }
 GONE = "1x10 stale"
-# Each gives the series that differ, by a part of their names, and the alerts that must fire.
+# Each gives the series that differ, by a pattern for their names, and the alerts that must fire.
 CASES = {
     "all is well": ({}, []),
     "the only controller dies": (
-        {"up{": "1x10 0x19", "config_ok": GONE, "state": GONE},
+        {"^up": "1x10 0x19", "config_ok": GONE, "state": GONE},
         ["ControllerDown", "MetricsAbsent"],
     ),
-    "it restarts": ({"up{": "1x28 0 1", "config_ok": "1x28 stale 1", "pushes": "1x28 0 0"}, []),
+    "it restarts": ({"^up": "1x28 0 1", "config_ok": "1x28 stale 1", "pushes": "1x28 0 0"}, []),
     "a switch is lost": ({"state": "1x25 0x4"}, ["SwitchUncontrolled"]),
     "a switch is lost for a moment": ({"state": "1x29 0", "failures": "2x29 3"}, []),
     "a switch keeps being lost": ({"failures": "0+1x30"}, ["SwitchFlapping"]),
@@ -46,6 +49,9 @@ CASES = {
     "periods keep being missed": ({"missed": "0+1x30"}, ["PeriodsMissed"]),
     "they are missed once": ({"missed": "0x27 9x2"}, []),
     "a reload is refused": ({"config_ok": "1x20 0x9"}, ["ConfigRefused"]),
+    "a port is down": ({"port_up": "1x5 0x24", "port_down": "0+9x30"}, ["PortDown"]),
+    "a ring keeps overrunning": ({"ring": "0+9x30"}, ["PortLosingFrames"]),
+    "it overruns once": ({"ring": "0x24 9x5"}, []),
     "D is late": ({"late": "0+20x30"}, ["LateDrops"]),
     "a flow is policed": ({"flood": "0+500x30"}, ["UnresponsiveFlow"]),
     "the ratio is high": ({"ratio": "3.2x30"}, ["RatioOff"]),
@@ -58,7 +64,7 @@ CASES = {
 
 def series(changes):
     for name, values in HEALTHY.items():
-        values = next((new for part, new in changes.items() if part in name), values)
+        values = next((new for part, new in changes.items() if re.search(part, name)), values)
         name = name.replace("LINK", 'SWITCH,port="2"').replace("SWITCH", 'switch="s1"')
         yield {"series": name.replace("{", '{job="rd",instance="a",'), "values": values}
 
