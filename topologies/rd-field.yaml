@@ -51,6 +51,15 @@ cases:
       video: {kind: video, dscp: EF, rate: 2Mbit, from: h5, to: h4}
     goals: [{figure: video.loss, at_most: 0%}]
 
+  acks:
+    description: Four downloads send their ACKs through a slow uplink that four uploads fill
+    rate: 10Mbit
+    reverse_rate: 50Mbit
+    traffic:
+      r: {count: 4}
+      down: {kind: tcp, class: R, count: 4, cc: bbr, from: h3, to: h2}
+    goals: [*no-loss, {figure: down.throughput, at_least: 40Mbit}]
+
   room:
     description: A fast marked stream on a link with room, and a short burst in R every 8 s
     duration: 26s

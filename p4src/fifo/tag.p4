@@ -8,7 +8,8 @@ const bit<6> RD_DSCP_OUT = 12;  // AF12
 
 #define RD_PROFILES 128
 
-control RdTag(in frame_t frame, in rd_arrival_t packet, in rd_port_t ingress_port, inout bit<6> dscp)
+control RdTag(
+    in frame_t frame, in rd_arrival_t packet, in rd_port_t ingress_port, inout bit<6> dscp)
 {
     RdRandom() generator;
     @name(".rd_buckets") RdMeter(RD_PROFILES) buckets;

@@ -7,8 +7,8 @@
 
 // Counters for flows. The first two are for all other flows of each class.
 #define RD_WATCHED 512
-// In each span of 2^RD_SAMPLE_SPAN_BITS ticks, a kind of packet has a burst of samples, and one more
-// every RD_SAMPLE_TICKS. Without the burst, a call would hide those that send just after it.
+// In each span of 2^RD_SAMPLE_SPAN_BITS ticks, a kind of packet has a burst of samples, and one
+// more every RD_SAMPLE_TICKS. Without the burst, a call would hide those that send just after it.
 #define RD_SAMPLE_SPAN_BITS 20
 #define RD_SAMPLE_BURST 256
 #define RD_SAMPLE_TICKS 2048

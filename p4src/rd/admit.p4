@@ -78,7 +78,7 @@ control RdAdmit(
     @hidden
     action rank() {}
 
-    // Light control traffic joins any backlog. Past its allowance it ranks as unmarked traffic does.
+    // Light control traffic joins any backlog. Past its allowance it ranks as unmarked traffic.
     @hidden
     table exemptions {
         key = {
@@ -242,7 +242,8 @@ control RdAdmit(
         queue_ids.apply();
 
         if (outcome.excess == 1 || outcome.refused == 1 && bridge.class == RD_CLASS_D) {
-            refusals.apply((rd_index_t)(port ++ bridge.class ++ outcome.refused ++ judgement.heavy));
+            refusals.apply(
+                (rd_index_t)(port ++ bridge.class ++ outcome.refused ++ judgement.heavy));
             drop = 1;
         } else if (outcome.refused == 1 ||
                    terms.judges == 1 && judgement.heavy == 0 && bridge.fast == 0) {

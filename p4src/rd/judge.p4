@@ -11,6 +11,7 @@
 #define RD_NEARLY_FULL 28 &&& 0x7c
 #define RD_FULL 32 &&& 0x60
 #define RD_BEHIND 0x40 &&& 0x40
+#define RD_ACK_SIZED 0 &&& 0xff80
 
 struct rd_judgement_t {
     bit<1>     owns;        // no other flow in the cell is faster
@@ -106,9 +107,10 @@ control RdJudge(
     // A flow outruns its first clock by a lead of 2 T in R and T in D. One step is enough for a TCP
     // flow that is far past D's share, since its window may take seconds to grow further.
     //
-    // It is light again once it has been slow for 8 T. A flow that is not TCP may be a stream that
-    // fits, so it stays heavy only while it acts as a download does. In R that is to lead its first
-    // clock. In D it is to be T ahead of its limit, and to heed the signals short of the full lead.
+    // It is light again once it has been slow for 8 T, and ACKs do not count toward its speed. A
+    // flow that is not TCP may be a stream that fits, so it stays heavy only while it acts as a
+    // download does. In R that is to lead its first clock. In D it is to be T ahead of its limit,
+    // and to heed the signals short of the full lead.
     @hidden
     table rules {
         key = {
@@ -120,26 +122,28 @@ control RdJudge(
             packet.key.protocol            : ternary;
             RD_STEPS(judgement.first_lead) : ternary @name("first_lead");
             RD_STEPS(judgement.lead)       : ternary @name("lead");
+            packet.length[15:0]            : ternary @name("length");
         }
         actions = { rest; release; hold; extend; run_down; }
         const entries = {
-            (0, _, _, _, _, _,               _,           _)              : rest();
-            (_, 1, _, _, _, _,               _,           _)              : release();
-            (_, _, 0, 0, _, _,               _,           _)              : run_down();
-            (_, _, _, _, _, _,               16 &&& 0x50, _)              : hold();
-            (_, _, _, _, _, _,               RD_FULL,     _)              : hold();
-            (_, _, _, _, 1, _,               8 &&& 0x48,  _)              : hold();
-            (_, _, _, _, _, RD_PROTOCOL_TCP, 0,           _)              : extend();
-            (_, _, _, _, _, RD_PROTOCOL_TCP, RD_BEHIND,   _)              : extend();
-            (_, _, _, _, 1, RD_PROTOCOL_TCP, _,           RD_FULL)        : hold();
-            (_, _, _, _, _, RD_PROTOCOL_TCP, _,           _)              : extend();
-            (_, _, _, _, 0, _,               0,           _)              : run_down();
-            (_, _, _, _, 0, _,               RD_BEHIND,   _)              : run_down();
-            (_, _, _, _, 1, _,               _,           RD_UNDER_T)     : run_down();
-            (_, _, _, _, 1, _,               _,           RD_BEHIND)      : run_down();
-            (_, _, _, _, _, _,               _,           RD_FULL)        : run_down();
-            (_, _, _, _, _, _,               _,           RD_NEARLY_FULL) : run_down();
-            (_, _, _, _, _, _,               _,           _)              : extend();
+            (0, _, _, _, _, _,               _,           _,              _) : rest();
+            (_, 1, _, _, _, _,               _,           _,              _) : release();
+            (_, _, 0, 0, _, _,               _,           _,              _) : run_down();
+            (_, _, _, _, _, _,               16 &&& 0x50, _,              _) : hold();
+            (_, _, _, _, _, _,               RD_FULL,     _,              _) : hold();
+            (_, _, _, _, 1, _,               8 &&& 0x48,  _,              _) : hold();
+            (_, _, _, _, _, RD_PROTOCOL_TCP, _,           _,              RD_ACK_SIZED) : run_down();
+            (_, _, _, _, _, RD_PROTOCOL_TCP, 0,           _,              _) : extend();
+            (_, _, _, _, _, RD_PROTOCOL_TCP, RD_BEHIND,   _,              _) : extend();
+            (_, _, _, _, 1, RD_PROTOCOL_TCP, _,           RD_FULL,        _) : hold();
+            (_, _, _, _, _, RD_PROTOCOL_TCP, _,           _,              _) : extend();
+            (_, _, _, _, 0, _,               0,           _,              _) : run_down();
+            (_, _, _, _, 0, _,               RD_BEHIND,   _,              _) : run_down();
+            (_, _, _, _, 1, _,               _,           RD_UNDER_T,     _) : run_down();
+            (_, _, _, _, 1, _,               _,           RD_BEHIND,      _) : run_down();
+            (_, _, _, _, _, _,               _,           RD_FULL,        _) : run_down();
+            (_, _, _, _, _, _,               _,           RD_NEARLY_FULL, _) : run_down();
+            (_, _, _, _, _, _,               _,           _,              _) : extend();
         }
         const default_action = rest();
     }

@@ -76,18 +76,18 @@ control RdVerdict(
         }
         actions = { set_verdict; }
         const entries = {
-            (0, 0, _, RD_FULL_LEAD, _, _, _, 0, _) : set_verdict(RD_DROP_EARLY);
-            (0, 0, _, RD_FULL_LEAD, 0, _, _, _, _) : set_verdict(RD_MARK);
-            (0, 0, _, RD_FULL_LEAD, _, _, _, _, _) : set_verdict(RD_DROP_EARLY);
-            (0, 0, _, RD_PAST_3T,   _, _, _, 2, _) : set_verdict(RD_MARK);
-            (0, 0, _, _,            _, 1, _, 0, _) : set_verdict(RD_DROP_EARLY);
-            (0, 0, _, _,            _, 1, _, _, _) : set_verdict(RD_MARK);
-            (0, 1, 0, RD_FULL_LEAD, _, _, _, _, _) : set_verdict(RD_DROP_EARLY);
-            (0, 1, 0, _,            _, 1, _, 0, _) : set_verdict(RD_DROP_EARLY);
-            (0, 1, 0, _,            _, 1, _, _, _) : set_verdict(RD_MARK);
+            (0, 0, _, RD_FULL_LEAD, _, _, _,          0, _) : set_verdict(RD_DROP_EARLY);
+            (0, 0, _, RD_FULL_LEAD, 0, _, _,          _, _) : set_verdict(RD_MARK);
+            (0, 0, _, RD_FULL_LEAD, _, _, _,          _, _) : set_verdict(RD_DROP_EARLY);
+            (0, 0, _, RD_PAST_3T,   _, _, _,          2, _) : set_verdict(RD_MARK);
+            (0, 0, _, _,            _, 1, _,          0, _) : set_verdict(RD_DROP_EARLY);
+            (0, 0, _, _,            _, 1, _,          _, _) : set_verdict(RD_MARK);
+            (0, 1, 0, RD_FULL_LEAD, _, _, _,          _, _) : set_verdict(RD_DROP_EARLY);
+            (0, 1, 0, _,            _, 1, _,          0, _) : set_verdict(RD_DROP_EARLY);
+            (0, 1, 0, _,            _, 1, _,          _, _) : set_verdict(RD_MARK);
             (0, _, _, _,            _, _, RD_IN_TIME, _, _) : set_verdict(RD_FORWARD);
-            (0, _, _, _,            _, _, _, 1, 1) : set_verdict(RD_MARK);
-            (0, _, _, _,            _, _, _, _, _) : set_verdict(RD_FORWARD);
+            (0, _, _, _,            _, _, _,          1, 1) : set_verdict(RD_MARK);
+            (0, _, _, _,            _, _, _,          _, _) : set_verdict(RD_FORWARD);
         }
         const default_action = set_verdict(RD_DROP_LATE);
     }

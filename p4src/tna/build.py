@@ -129,7 +129,8 @@ def power_of_two(text: str) -> int:
 
 def list_of(choices: tuple[str, ...], hint: str) -> Callable[[str], list[str]]:
     def parse(text: str) -> list[str]:
-        names = choices if text == "all" else text.replace(",", " ").lower().split()
+        listed = text.replace(",", " ").lower().split()
+        names = {"all": choices, "none": ()}.get(text, listed)
         for name in names:
             if name not in choices:
                 raise argparse.ArgumentTypeError(
@@ -155,9 +156,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--without",
         type=list_of(PARTS, "the other parts take no stage of their own"),
-        default=[],
         metavar="LIST",
-        help=f"parts to leave out: any of {','.join(PARTS)}, or all",
+        help=f"parts to leave out: any of {','.join(PARTS)}, all or none. "
+        "Default: all if policies are added, and otherwise none",
     )
     parser.add_argument("--program", type=Path, default=MAIN, help="a program of your own")
     parser.add_argument("--out", type=Path, default=Path("build"), help="default: build")
@@ -169,6 +170,11 @@ def main() -> None:
     settings = {name: value for name in SETTINGS if (value := getattr(arguments, name))}
     if not arguments.program.is_file():
         raise UserError(f"{arguments.program}: no such file")
+    if arguments.without is None:
+        # Tofino 1 has too few stages for the policies beside these parts.
+        arguments.without = PARTS if arguments.policies else ()
+    if arguments.without:
+        print(f"Leaving out {' and '.join(arguments.without)}; --without chooses.", flush=True)
     for chip in [arguments.chip] if arguments.chip else CHIPS:
         out = arguments.out / chip
         build(arguments.program, chip, settings, out, arguments.policies, arguments.without)

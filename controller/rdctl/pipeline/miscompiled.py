@@ -9,7 +9,7 @@ from rdcommon.errors import UserError
 
 GOOD_COMPILERS = (
     "use the SDE's own bf-p4c, p4c 1.2.5.10 or earlier, or a p4c that has pull request 5753 "
-    "(1.2.5.11 to 1.2.5.16 lack it)"
+    "(1.2.5.11 to 1.2.5.17 lack it)"
 )
 
 # The assembly looks like YAML, but repeats its keys and is far too long for a YAML library.

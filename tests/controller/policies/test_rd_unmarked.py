@@ -38,6 +38,17 @@ def test_a_short_transfer_is_fast():
     assert outcome(transfer).waits_s[-1] <= 0.003
 
 
+@pytest.mark.parametrize(("size", "released"), [(86, True), (1500, False)])
+def test_acks_that_were_once_heavy_are_fast_again_but_a_slow_download_is_not(size, released):
+    traffic = beside_downloads(8, rate_bps=5e6)
+    same = {"size": size, "protocol": TCP, "source": 99, "port": 443}
+    traffic.flow(R, 2e6, 1, 2, **same)
+    slower = traffic.flow(R, 2e5, 2, **same)
+    traffic.finish()
+    assert outcome(slower, 2, 3).waits_s[-1] > SLOW_S
+    assert (outcome(slower, 6.5, 8).waits_s[-1] < SLOW_S) == released
+
+
 @pytest.mark.parametrize("settings", [{"blocks": NO_PROMOTION}, {"policy": "rd-published"}])
 def test_without_promotion_only_a_marked_call_is_fast(settings):
     traffic = beside_downloads(**settings)
