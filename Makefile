@@ -10,6 +10,8 @@ AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=SDE,SDE_INSTALL,
 ALONE := live or tofino
 # How many generated frames `make model` sends through rd on the Tofino model.
 FRAMES := 100000
+# The release of clang-format and clang-tidy. Name an older one if your distribution lacks it.
+LLVM := 22
 
 .PHONY: demo test lint setup kernel p4 tofino model bench clean
 
@@ -22,13 +24,13 @@ test: lint kernel $(BIN)/promtool
 	$(AS_ROOT) $(BIN)/pytest -m "$(ALONE)"
 
 lint: setup
-	@scripts/install-packages clang-format-22 clang-tidy-22
+	@scripts/install-packages clang-format-$(LLVM) clang-tidy-$(LLVM)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	clang-format-22 --dry-run --Werror $(NATIVE)/*.cc $(NATIVE)/*.h $(BPF)/*.[ch] $(BPF)/*/*.[ch]
-	clang-tidy-22 --quiet $(NATIVE)/core.cc $(NATIVE)/p4.h -- -x c++ -std=c++23 -Wno-pragma-once-outside-header
-	clang-tidy-22 --quiet $(BPF)/*/*.c -- -target bpf -std=gnu2x -I$(BPF)
+	clang-format-$(LLVM) --dry-run --Werror $(NATIVE)/*.cc $(NATIVE)/*.h $(BPF)/*.[ch] $(BPF)/*/*.[ch]
+	clang-tidy-$(LLVM) --quiet $(NATIVE)/core.cc $(NATIVE)/p4.h -- -x c++ -std=c++23 -Wno-pragma-once-outside-header
+	clang-tidy-$(LLVM) --quiet $(BPF)/*/*.c -- -target bpf -std=gnu2x -I$(BPF)
 
 setup: .venv/installed
 	@scripts/install-packages g++ clang libbpf-dev iproute2 ethtool iperf3 iputils-ping util-linux

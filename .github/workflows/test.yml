@@ -31,4 +31,4 @@ jobs:
         with:
           path: ~/.cache/rdlab
           key: kernel-${{ hashFiles('lab/rdlab/virtual/kernel.*') }}
-      - run: make test
+      - run: make test LLVM=18
