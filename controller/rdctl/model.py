@@ -43,12 +43,11 @@ class Framing(NamedTuple):
 
     overhead_bytes: int = 0
     least_bytes: int = 0
+    """With the overhead."""
 
     def total_bytes(self, frames: float, size_bytes: float) -> float:
         """What frames of this total length count as. Only their mean is raised to the least."""
         return max(size_bytes + frames * self.overhead_bytes, frames * self.least_bytes)
-
-    """With the overhead."""
 
     def size(self, frame_bytes: int) -> int:
         return max(frame_bytes + self.overhead_bytes, self.least_bytes)

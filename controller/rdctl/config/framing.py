@@ -58,13 +58,14 @@ Overhead = Annotated[
 Mpu = Annotated[int, Field(ge=0, le=MAX_BYTES), NotBoolean]
 
 
-def make_framing(overhead: int | str | None, mpu: int | None) -> Framing | None:
+def make_framing(overhead: int | str | None, mpu: int | None, usual: str) -> Framing | None:
+    """`usual` is the target's overhead, which an `mpu` alone leaves in force."""
     if overhead is None and mpu is None:
         return None
     if isinstance(overhead, int):
         overhead_bytes, least_bytes = overhead, 0
     else:
-        name, *tags = (overhead or "raw").split()
+        name, *tags = (overhead or usual).split()
         overhead_bytes, least_bytes = NAMES[name]
         overhead_bytes += VLAN_TAG_BYTES * len(tags)
     return Framing(overhead_bytes - ETHERNET_HEADER_BYTES, least_bytes if mpu is None else mpu)

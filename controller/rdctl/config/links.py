@@ -112,12 +112,14 @@ class LinkConfig(LinkSettings):
     """The rate at which the port sends."""
 
 
-def make_link(port: int, rate_bps: float, given: Mapping[str, Any]) -> Link:
+def make_link(
+    port: int, rate_bps: float, given: Mapping[str, Any], usual_overhead: str = "raw"
+) -> Link:
     """The link that has the settings given by key, and the default for each of the others."""
     fields = {field: given[key] for key, field in LINK_FIELDS.items() if key in given}
     blocks = (given[name] for name in POLICY_SETTINGS if name in given)
     changed = frozenset(block for block in blocks if block != defaults(type(block)))
-    framing = make_framing(given.get("overhead"), given.get("mpu"))
+    framing = make_framing(given.get("overhead"), given.get("mpu"), usual_overhead)
     return Link(port, rate_bps, **fields, blocks=changed, framing=framing)
 
 

@@ -256,10 +256,11 @@ class Config(Section):
         inherited: dict[str, Any] = {}
         for settings in (self.defaults, switch.defaults):
             inherited |= settings.given() if settings else {}
+        overhead = TARGETS[switch.target].default_overhead
         return SwitchPlan(
             name=name,
             links=tuple(
-                make_link(port, link.rate, inherited | link.given())
+                make_link(port, link.rate, inherited | link.given(), overhead)
                 for port, link in sorted(switch.links.items())
             ),
             forwarding=switch.forwarding.plan() if switch.forwarding else None,

@@ -181,6 +181,8 @@ class Target:
     own_key: OwnKey | None = None
     shared_api: SharedApi | None = None
     default_device_id: int = 1
+    default_overhead: str = "raw"
+    """The name of what its links count when they give no `overhead`."""
     runs_built_in: bool = True
     """Whether the built-in v1model program runs on it. If not, the default is the loaded one."""
     device_config_suffix: str = ".json"

@@ -81,3 +81,11 @@ def test_check_and_a_reload_say_what_is_counted():
     assert list(differences(parse(CONFIG).plans["s1"], new["s1"])) == [
         "s1:2: framing default -> overhead 18 mpu 64"
     ]
+
+
+@pytest.mark.parametrize(("target", "overhead"), [("embedded", 14), ("bmv2", 14), ("tofino", 38)])
+def test_an_mpu_alone_keeps_the_targets_overhead(target, overhead):
+    links = "{2: {rate: 20Mbit, mpu: 90}}"
+    config = parse(f"switches: {{s1: {{target: {target}, address: 'a:1', links: {links}}}}}")
+    [link] = config.plans["s1"].links
+    assert (link.framing.packet_overhead_bytes, link.framing.least_bytes) == (overhead, 90)

@@ -54,6 +54,7 @@ TARGET = Target(
         connect=_connect,
     ),
     default_device_id=0,
+    default_overhead="ethernet",
     runs_built_in=False,
     device_config_suffix=".bin",
     call_timeout_s=10.0,
