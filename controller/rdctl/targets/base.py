@@ -3,11 +3,13 @@
 P4Runtime does not reach the traffic manager on any target.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from rdcommon.quantities import format_rate
 from rdctl.model import Framing, Link, PerClass
 from rdctl.targets.ports import PortStates
 
@@ -62,6 +64,9 @@ class Traits:
     """Reading a whole counter is quicker than reading some of its cells."""
     ports: range = range(511)
     """The port numbers that a config may use."""
+    max_rate_bps: float = math.inf
+    max_buffer_bytes: float = math.inf
+    """For one link. A target that refused a link's settings would fail for its other links too."""
 
     def cost_framing(self, link: Link) -> Framing:
         """What ingress charges: no less than the shaper does, lest it underrate a backlog."""
@@ -103,11 +108,13 @@ class QueueDriver(ABC):
 
     def buffer_bytes(self, link: Link) -> int:
         """The buffer that the link gets: what it asks for, or what the target can hold."""
-        return round(link.rate_bps * link.buffer_s / 8)
+        return round(min(link.rate_bps * link.buffer_s / 8, self.traits.max_buffer_bytes))
 
     def link_fault(self, link: Link) -> str | None:
         """Why the target cannot serve the link, as far as is known without asking it."""
-        return None
+        if link.rate_bps <= self.traits.max_rate_bps:
+            return None
+        return f"this target takes a rate of at most {format_rate(self.traits.max_rate_bps)}"
 
     def expect(self, links: Sequence[Link]) -> Review:
         """The links' buffers, without asking the target. A warning says what it is taken to be."""

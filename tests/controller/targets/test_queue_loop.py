@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import socket
 import time
 from contextlib import suppress
@@ -13,9 +14,11 @@ from bench.rig import private_veths
 from rdcommon import iproute
 from rdcommon.errors import UserError
 from rdctl.model import Link, PerClass
+from rdctl.policies import POLICIES
+from rdctl.policies.base import IDLE
 from rdctl.targets.base import PortQueues, QueueSettings
 from rdctl.targets.bmv2 import queue_loop
-from rdctl.targets.bmv2.driver import HtbQueues
+from rdctl.targets.bmv2.driver import MAX_RATE_BPS, HtbQueues
 from tests.support.lab import eventually
 
 NEAR, FAR = queue_loop.near_end("s1", 2), queue_loop.far_end("s1", 2)
@@ -128,3 +131,15 @@ def test_a_tool_that_hangs_is_named_in_one_line(tmp_path, monkeypatch, hung):
     monkeypatch.setattr(iproute, "TIMEOUT_S", 1)
     with pytest.raises(UserError, match=f"^{hung} .* did not finish in 1 s$"):
         queue_loop.create("s1", 2, None)
+
+
+@pytest.mark.parametrize("policy", POLICIES)
+def test_no_rate_that_is_taken_gives_tc_a_size_that_it_refuses(monkeypatch, policy):
+    lines = []
+    monkeypatch.setattr(iproute, "batch", lambda _, own, **__: lines.extend(own))
+    link, driver = Link(2, MAX_RATE_BPS, policy=policy, d_s=1, buffer_s=1), HtbQueues("s1")
+    decision, _ = POLICIES[policy].decide(link, driver.buffer_bytes(link), IDLE, None)
+    run(driver.apply([PortQueues(link, decision.queues)]))
+    assert max(map(int, re.findall(r"(?:burst|limit) (\d+)", " ".join(lines)))) < 1 << 32
+    assert driver.link_fault(link) is None
+    assert "at most 1Tbit" in driver.link_fault(link.at_rate(2 * MAX_RATE_BPS))

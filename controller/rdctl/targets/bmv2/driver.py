@@ -17,6 +17,9 @@ DEBT_S = 0.1
 # Tokens kept for a timer that fires late.
 TIMER_SLACK_S = 0.0005
 MAX_QUANTUM_BYTES = 200_000
+# tc takes limits and bursts of 32 bits.
+MAX_BUFFER_BYTES = (1 << 32) - 1
+MAX_RATE_BPS = 1e12
 # With so many cells, a size table is exact up to the usual MTU, and rounds up beyond it.
 SIZE_CELLS = 2048
 
@@ -29,6 +32,8 @@ class HtbQueues(QueueDriver):
         egress_overhead_bytes=queue_loop.LOOP_HEADER_BYTES,
         drops_take_link_time=True,
         ports=range(queue_loop.FIRST_LOOP_PORT - 1),
+        max_rate_bps=MAX_RATE_BPS,
+        max_buffer_bytes=MAX_BUFFER_BYTES,
     )
 
     def __init__(self, switch_name: str, netns: str | None = None) -> None:
@@ -123,6 +128,5 @@ def _commands(device: str, port: PortQueues) -> Iterator[str]:
             f"rate {max(rate_bps, LEAST_RATE_BPS):.0f}bit burst {burst_bytes} {ceiling} "
             f"quantum {quantum}"
         )
-        yield (
-            f"qdisc change dev {device} parent {leaf} handle {fifo} bfifo limit {queue.limit_bytes}"
-        )
+        limit_bytes = min(queue.limit_bytes, MAX_BUFFER_BYTES)
+        yield f"qdisc change dev {device} parent {leaf} handle {fifo} bfifo limit {limit_bytes}"

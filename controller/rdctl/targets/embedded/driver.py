@@ -7,7 +7,6 @@ from typing import Any
 import grpc
 
 from rdcommon.errors import UserError
-from rdcommon.quantities import format_rate
 from rdctl.model import Framing, Link, PerClass
 from rdctl.pipeline.constants import BRIDGE_BYTES, P4
 from rdctl.targets.base import PortQueues, QueueDriver, QueueSettings, Traits
@@ -21,22 +20,19 @@ MAX_RATE_BPS = 1e13
 
 
 class EmbeddedQueues(QueueDriver):
-    # The v1model program keeps the upper ports for BMv2's queue loops.
-    traits = Traits(egress_overhead_bytes=BRIDGE_BYTES, ports=range(P4["LOOP_FIRST_PORT"] - 1))
+    traits = Traits(
+        egress_overhead_bytes=BRIDGE_BYTES,
+        # The v1model program keeps the upper ports for BMv2's queue loops.
+        ports=range(P4["LOOP_FIRST_PORT"] - 1),
+        max_rate_bps=MAX_RATE_BPS,
+        max_buffer_bytes=MAX_BUFFER_BYTES,
+    )
 
     def __init__(self, address: str, credentials: grpc.ChannelCredentials | None = None) -> None:
         self._address = address
         self._credentials = credentials
         self._channel: grpc.aio.Channel | None = None
         self._states: PortStates = {}
-
-    def buffer_bytes(self, link: Link) -> int:
-        return min(super().buffer_bytes(link), MAX_BUFFER_BYTES)
-
-    def link_fault(self, link: Link) -> str | None:
-        if link.rate_bps <= MAX_RATE_BPS:
-            return None
-        return f"the embedded switch takes a rate of at most {format_rate(MAX_RATE_BPS)}"
 
     def port_states(self) -> PortStates:
         return self._states
