@@ -133,8 +133,7 @@ class ControlLoop:
         if _shape(plan) != _shape(old):
             await self.start()
         elif plan.blocks != old.blocks:
-            await self._start_extensions()
-            for extension in self._extensions:
+            for extension in await self._start_extensions(old):
                 await extension.measure(self._sampler.reader, self._clock())
         unchanged = set(old.links)
         changed = [link for link in plan.links if link not in unchanged]
@@ -164,20 +163,26 @@ class ControlLoop:
         for port, news in changes(old, self.ports):
             log.warning("%s:%d: %s", self._plan.name, port, news)
 
-    async def _start_extensions(self) -> None:
+    async def _start_extensions(self, old: SwitchPlan | None = None) -> list[SwitchExtension[Any]]:
+        """Return the new ones. One whose block is as it was in `old` goes on undisturbed."""
         plan, last = self._plan, {type(extension): extension for extension in self._extensions}
         self._extensions = []
+        new: list[SwitchExtension[Any]] = []
         for policy, kind in SWITCH_EXTENSIONS.items():
             block = plan.block(kind.settings)
-            if block or any(link.policy == policy for link in plan.links):
+            if old and kind in last and block == old.block(kind.settings):
+                self._extensions.append(last[kind])
+            elif block or any(link.policy == policy for link in plan.links):
                 block = block or defaults(kind.settings)
-                self._extensions.append(kind(block, plan, self._pipeline, self._driver.traits))
+                new.append(kind(block, plan, self._pipeline, self._driver.traits))
+                self._extensions.append(new[-1])
             else:
                 self._tables.want(kind.key, {})
-        for extension in self._extensions:
+        for extension in new:
             extension.resume(self._tables.installed, last.get(type(extension)))
             await extension.start(self._client)
             self._tables.want(extension.key, extension.entries())
+        return new
 
     async def _want_forwarding(self) -> None:
         self._forwarder = None

@@ -156,3 +156,14 @@ def test_a_change_in_the_order_of_profiles_alone_is_put_in_force():
     assert swapped != rig.plan
     rig.reconfigure(swapped)
     assert [own["name"] for own in rig.loop.extension_status()["profiles"]] == ["second", "first"]
+
+
+def test_new_rules_leave_the_profiles_totals_and_buckets_alone():
+    rig = RuleRig({"rules": [rule("old", destination_port=7)]}, edge())
+    rig.exchange([Frame()])
+    rig.run(rig.now_ns + 400e6)
+    rig.client.written.clear()
+    rig.reconfigure(plan({"rules": [rule("new", destination_port=8)]}, edge()))
+    status = rig.loop.extension_status()
+    assert (status["rules"][0]["name"], status["profiles"][0]["in"]["packets"]) == ("new", 1)
+    assert not any(update.entity.HasField("meter_entry") for update in rig.client.written)
