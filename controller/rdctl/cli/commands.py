@@ -180,16 +180,10 @@ def top(scope: str | None, interval: str, socket: Path | None) -> None:
     )
 )
 @_scope
-@click.option(
-    "--for", "duration", default="2s", metavar="DURATION", help="How long to count. Default: 2s."
-)
+@click.option("--for", "duration", default="2s", metavar="DURATION", help="How long to count.")
 @click.option("--host", metavar="ADDRESS", help="List only the flows of this address or prefix.")
 @click.option(
-    "--limit",
-    type=click.IntRange(1),
-    default=10,
-    metavar="ROWS",
-    help="The most rows in a table. Default: 10.",
+    "--limit", type=click.IntRange(1), default=10, metavar="ROWS", help="The most rows in a table."
 )
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with every counted flow.")
 @_socket

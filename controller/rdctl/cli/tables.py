@@ -22,15 +22,22 @@ _SHARE_COLUMN = _HEADINGS.index("SHARE")
 _LEFT_ALIGNED = 2
 
 
-def render(report: dict[str, Any], layout: Callable[[Rows], list[str]] | None = None) -> str:
-    """The state of any switch that needs a remark, two rows for each link, then the rest."""
-    lines = list(_remarks(report))
+def render(report: dict[str, Any]) -> str:
+    """What `rdctl show` prints."""
+    return render_under([*remarks(report)], report, table)
+
+
+def render_under(
+    heading: list[str], report: dict[str, Any], layout: Callable[[Rows], list[str]]
+) -> str:
+    """The heading's lines, two rows for each link, then the rest."""
+    lines = [*heading]
     if rows := [row for link in report["links"] for row in _rows(link)]:
         has_shares = any(row[_SHARE_COLUMN] != "-" for row in rows)
         rows.insert(0, _HEADINGS)
         if not has_shares:
             rows = [row[:_SHARE_COLUMN] + row[_SHARE_COLUMN + 1 :] for row in rows]
-        lines += (layout or table)(rows)
+        lines += layout(rows)
     lines += _notes(report["links"])
     lines += _extension_tables(report)
     return "\n".join(lines) or "No link is managed."
@@ -97,13 +104,15 @@ def table(rows: Rows, gap: int = 2) -> list[str]:
     return [layout % row for row in rows]
 
 
-def _remarks(report: dict[str, Any]) -> Iterator[str]:
+def remarks(report: dict[str, Any]) -> Iterator[str]:
+    """What is amiss, with the switches before their ports."""
     if not report["config_ok"]:
         yield "The last reload was refused; 'rdctl check' on the config says why."
     for switch in report["switches"]:
         if switch["state"] != "primary":
             cause = f": {switch['error']}" if switch["error"] else ""
             yield f"{switch['name']} ({switch['address']}): {switch['state']}{cause}"
+    for switch in report["switches"]:
         # After an upgrade, the controller that is still running may report no ports.
         for port in switch.get("ports", ()):
             yield from (f"{switch['name']}:{port['port']}: {text}" for text in ports.remarks(port))

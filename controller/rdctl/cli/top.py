@@ -10,8 +10,7 @@ from rich.live import Live
 from rich.text import Text
 
 from rdcommon.errors import UserError
-from rdctl.cli import narrow
-from rdctl.cli.tables import render
+from rdctl.cli import narrow, tables
 
 Report = dict[str, Any]
 
@@ -41,14 +40,26 @@ def _load(link: Report) -> float:
     return round(float(rate_bps / link["rate_bps"]), 1)
 
 
+def _remarks(report: Report, most: int) -> list[str]:
+    """A port that has once lost a frame keeps its line, so they could fill the screen."""
+    lines = [*tables.remarks(report)]
+    if len(lines) > most:
+        lines[most - 1 :] = [f"'rdctl show' has {len(lines) - most + 1} more such lines."]
+    return lines
+
+
 def _frame(report: Report, width: int, height: int) -> Text:
-    links = sorted(report["links"], key=_load, reverse=True)[: max(1, (height - 2) // 2)]
+    remarks = _remarks(report, max(height // 4, 2))
+    room = max(1, (height - 2 - len(remarks)) // 2)
+    links = sorted(report["links"], key=_load, reverse=True)[:room]
     missed = sum(switch["missed_periods"] for switch in report["switches"])
     title = (
         f"{time.strftime('%X')}  {len(links)} of {len(report['links'])} links, busiest first; "
         f"{missed} missed periods; Ctrl-C ends"
     )
-    body = render(report | {"links": links}, lambda rows: narrow.fit(rows, width))
+    body = tables.render_under(
+        remarks, report | {"links": links}, lambda rows: narrow.fit(rows, width)
+    )
     text = Text(f"{title}\n{body}")
     text.highlight_regex(r"(?m)^LINK .*$", "reverse")
     text.highlight_regex(r"(?m)^\S+ \(\S+\): down.*$", "red")

@@ -17,7 +17,7 @@ from click.testing import CliRunner
 
 from rdcommon.errors import UserError
 from rdctl.api import client
-from rdctl.cli import narrow, tables
+from rdctl.cli import tables, top
 from rdctl.cli.commands import app
 from tests.controller.rig import CONFIG, RDCTL, fetch_metrics, free_address, parse, scrape
 from tests.support.frames import udp
@@ -249,17 +249,17 @@ def test_top_draws_the_links_until_it_is_interrupted(site):
     screen, terminal = pty.openpty()
     environment = os.environ | {"TERM": "xterm", "COLUMNS": "80", "LINES": "20"}
     command = ["env", "--default-signal=INT", *RDCTL, "top", "-n", "50ms", "--socket", site.socket]
-    with subprocess.Popen(command, stdout=terminal, env=environment) as top:
+    with subprocess.Popen(command, stdout=terminal, env=environment) as process:
         drawn = b""
         while drawn.count(b"s1:2") < 2 and select.select([screen], [], [], 20)[0]:
             drawn += os.read(screen, 1 << 16)
-        top.send_signal(signal.SIGINT)
-        while top.poll() is None:
+        process.send_signal(signal.SIGINT)
+        while process.poll() is None:
             if select.select([screen], [], [], 0.02)[0]:
                 os.read(screen, 1 << 16)
     os.close(screen)
     os.close(terminal)
-    assert (top.returncode, drawn.count(b"s1:2") >= 2) == (0, True)
+    assert (process.returncode, drawn.count(b"s1:2") >= 2) == (0, True)
     assert re.search(rb"LINK .* p99 .*tail +late +early +flood .*MARKS", drawn)
 
 
@@ -274,12 +274,25 @@ def test_top_fits_the_waits_and_drops_of_any_link_in_a_terminal(site, daemon, na
         status |= {"flows": 65_000, "rate_bps": 12.3e9, "marks": count}
         status["drops"] = dict.fromkeys(status["drops"], count)
         status["wait_ms"] = {"p50": 1.23, "p99": 4.56, "max": 7.89}
-    heading, r, d = tables.render(report, lambda rows: narrow.fit(rows, width)).splitlines()[:3]
+    heading, r, d = top._frame(report, width, 24).plain.splitlines()[1:4]
     assert max(map(len, (heading, r, d))) <= width
     assert {"RATIO", "RATE", "p99", "tail", "late", "early", "flood", "MARKS"} <= {*heading.split()}
     assert r.split()[0].endswith(f"{name[-2:]}:2")
     assert {"12.34", "12.3Gbit", "4.56ms"} <= {*r.split()}
     assert d.split()[-1] in {str(count), {123_456: "123k", 2**64 - 1: "18E"}.get(count)}
+
+
+def test_top_keeps_room_for_the_links_however_many_ports_have_lost_frames(site, daemon):
+    report = daemon.ask("show")
+    port = {"interface": "eth0", "state": "up", "lost_frames": {"port_down": 1}}
+    report["switches"][0]["ports"] = [{"port": number, **port} for number in range(30)]
+    report["switches"].append(report["switches"][0] | {"name": "s2", "state": "down", "ports": []})
+    report["links"] *= 10
+    title, *lines = top._frame(report, 80, 24).plain.splitlines()
+    assert "8 of 20 links" in title
+    assert len(lines) == 23
+    assert lines[0].endswith(": down")
+    assert lines[5] == "'rdctl show' has 26 more such lines."
 
 
 @pytest.mark.parametrize("words", [["show"], ["set", "-k", "2"], ["set", "--rate=config", "s1:2"]])
@@ -291,10 +304,13 @@ def test_show_and_set_import_nothing_heavy(site, words):
     assert not imported & {"pydantic", "grpc", "finsy", "yaml", "rich", "asyncio"}
 
 
-@pytest.mark.parametrize("command", ["run", "check", "set", "show", "top", "bmv2 up", "bmv2 down"])
+@pytest.mark.parametrize(
+    "command", ["run", "check", "set", "show", "top", "flows", "bmv2 up", "bmv2 down"]
+)
 def test_help_has_examples(command):
     usage = CliRunner().invoke(app, [*command.split(), "--help"]).output
     assert f"rdctl {command}" in usage.partition("Examples:")[2]
+    assert not re.search(r"Default: \S+\s+\[default", usage)
 
 
 def test_without_a_controller_a_command_says_how_to_start_one(tmp_path):
