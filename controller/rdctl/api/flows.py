@@ -3,6 +3,8 @@
 from collections import Counter
 from heapq import nlargest
 
+from rdctl.classify.match import WITH_PORTS
+from rdctl.classify.values import PROTOCOLS
 from rdctl.loop import attribution
 from rdctl.loop.attribution import Counted, End, Host
 from rdctl.loop.tally import Tally, total
@@ -17,11 +19,7 @@ VERSION = 1
 MOST_HOSTS = 20
 MOST_SHARERS = 8
 
-TCP, UDP = 6, 17
-PROTOCOLS = {
-    **{1: "icmp", 2: "igmp", 4: "ipip", TCP: "tcp", UDP: "udp", 41: "ipv6", 47: "gre", 50: "esp"},
-    **{51: "ah", 58: "icmpv6", 89: "ospf", 103: "pim", 112: "vrrp", 132: "sctp"},
-}
+PROTOCOL_NAMES = {number: name for name, number in PROTOCOLS.items()}
 # As p4src/net/parser.p4 numbers them.
 NOT_IP = {1: "arp", 2: "link-control"}
 
@@ -123,10 +121,10 @@ def _name(key: FlowKey, share_by: ShareBy) -> Json:
     name: Json = {"source": str(addresses[0]), "destination": str(addresses[1])}
     if share_by != "flow":
         return {share_by: name[share_by]}
-    name["protocol"] = PROTOCOLS.get(key.protocol, str(key.protocol))
+    name["protocol"] = PROTOCOL_NAMES.get(key.protocol, str(key.protocol))
     if key.form & P4["RD_FORM_TEID"]:
         name["teid"] = key.ports
-    elif key.ports and key.protocol in (TCP, UDP):
+    elif key.ports and key.protocol in WITH_PORTS:
         name["source_port"], name["destination_port"] = divmod(key.ports, 1 << 16)
     elif key.ports:
         name["flow_label"] = key.ports

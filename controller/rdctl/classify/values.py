@@ -19,6 +19,7 @@ Network = ipaddress.IPv4Network | ipaddress.IPv6Network
 PROTOCOLS = {
     **{"icmp": 1, "igmp": 2, "tcp": 6, "udp": 17, "rsvp": 46, "gre": 47, "esp": 50, "ah": 51},
     **{"icmpv6": 58, "eigrp": 88, "ospf": 89, "pim": 103, "vrrp": 112, "l2tp": 115, "sctp": 132},
+    **{"ipip": 4, "ipv6-encap": 41},
 }
 ECN_NAMES = {"not-ect": 0, "ect(1)": 1, "ect(0)": 2, "ce": 3, "ect1": 1, "ect0": 2}
 

@@ -9,6 +9,7 @@ import pytest
 
 from rdcommon import yamlfile
 from rdcommon.errors import UserError
+from rdctl.api.flows import PROTOCOL_NAMES
 from rdctl.classify.classification import MAX_ENTRIES
 from rdctl.classify.match import Match
 from rdctl.config import loading
@@ -197,3 +198,9 @@ def test_check_show_and_the_metrics_give_each_rule_across_a_reload_and_a_restart
     daemon = site.start()
     daemon.reach("primary")
     assert packets() == {"dns": 0, "sip": 2, "untrusted": 1}
+
+
+def test_a_rule_takes_every_protocol_by_the_name_that_flows_prints():
+    for number, name in PROTOCOL_NAMES.items():
+        assert Match(protocol=name).protocol == ((number, number),)
+        assert f"`{name}`" in DOCS.read_text()
