@@ -4,6 +4,7 @@
 #pragma once
 #include <rd_target.p4>
 #include "headers.p4"
+#if !RD_WITHOUT_SAMPLING
 
 // Counters for flows. The first two are for all other flows of each class.
 #define RD_WATCHED 512
@@ -139,3 +140,4 @@ control Sample(
         }
     }
 }
+#endif

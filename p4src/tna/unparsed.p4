@@ -10,6 +10,8 @@
 
 const bit<16> CUT_SHORT = PARSER_ERROR_PARTIAL_HDR | PARSER_ERROR_SRC_EXT;
 
+// The parser writes its errors to the low bits of a container, wherever the compiler puts the field.
+@pa_container_size("ingress", "ig_intr_md_from_prsr.parser_err", 16)
 control DropUnparsed(in bit<16> errors, in frame_t frame, inout rd_drop_t drop) {
     @hidden action pass() {}
     @hidden action discard() { drop = 1; }

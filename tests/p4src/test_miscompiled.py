@@ -48,6 +48,20 @@ def test_either_sign_of_a_lost_select_is_enough():
     assert fault.endswith("has several transitions and no match")
 
 
+@pytest.mark.parametrize(
+    ("place", "right"), [("H7", True), ("W10(0..15)", True), ("W10(16..31)", False)]
+)
+def test_the_parsers_errors_must_lie_in_the_low_bits_of_their_container(tmp_path, place, right):
+    path = output(tmp_path, pipe="fixed") / "pipe/main.bfa"
+    phv = f"phv ingress:\n  ig_intr_md_from_prsr.parser_err: {{  stage 0..3: {place} }}\n"
+    path.write_text(phv + path.read_text())
+    if right:
+        assert miscompiled.check(tmp_path) == [path.parent]
+    else:
+        with pytest.raises(UserError, match="parser_err where the parser does not write it"):
+            miscompiled.check(tmp_path)
+
+
 def test_a_refused_build_leaves_the_last_one_in_place(tmp_path):
     output(tmp_path / "work" / OUTPUT, pipe="faulty")
     last = output(tmp_path / "out" / OUTPUT, pipe="fixed")

@@ -1,4 +1,4 @@
-"""Finds two faults that Tofino's compiler leaves in its output without failing."""
+"""Finds the faults that Tofino's compiler leaves in its output without failing."""
 
 import json
 import re
@@ -18,6 +18,7 @@ _STATE = re.compile(r"(?m)^ {4}(\S+):\n((?: {5}.*\n)*)")
 _UNCONDITIONAL = re.compile(r"(?m)^ {6}\*:$")
 _LOAD = re.compile(r"(?m)^ +load: \{ \w")
 _MATCH = re.compile(r"(?m)^ +match: \[.*(?:byte|half)")
+_SHIFTED_ERRORS = re.compile(r"(?m)^ +\S+\.parser_err:.* [BHW]\d+\([1-9]")
 
 
 def lost_selects(assembly: str) -> Iterator[str]:
@@ -67,6 +68,11 @@ def _check_pipeline(path: Path) -> None:
         raise UserError(
             f"{path}: the compiler has dropped the parser's selects, so the chip would misread "
             f"frames ({fault}); {GOOD_COMPILERS}"
+        )
+    if _SHIFTED_ERRORS.search(assembly):
+        raise UserError(
+            f"{path}: the compiler has put parser_err where the parser does not write it, so "
+            "damaged frames would pass; give that field a @pa_container_size of 16"
         )
     context = path.with_name("context.json")
     for fault in overfull_tables(context.read_text()):

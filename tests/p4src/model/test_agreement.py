@@ -14,7 +14,7 @@ from rdctl.pipeline.entries import action, key
 from rdctl.policies.rd.heavy import T_S
 from tests.p4src.compiler import BUILDS
 from tests.p4src.dataplane.raw import judge
-from tests.p4src.dataplane.shapes import NOT_IP, PACKETS, frames
+from tests.p4src.dataplane.shapes import CARRIERS, NOT_IP, PACKETS, frames
 from tests.p4src.model.harness import PROGRAMS, find_harness
 from tests.p4src.model.pair import INSERT, QUEUES
 from tests.p4src.model.scenes import MANAGED, UNMANAGED, Scene, policy_links, rd_links
@@ -160,3 +160,23 @@ def test_a_frame_that_ends_within_a_header_never_loses_a_byte(build, folder):
         if not dropped:
             padding = seen.left[serial].frame.removeprefix(frame)
             assert len(padding) <= {"tofino1": 2, "policies": 11, "tofino2": 0}[build], frame.hex()
+
+
+@on("tofino1", "policies", "tofino2")
+def test_a_cut_frame_in_any_encapsulation_is_dropped_or_keeps_its_bytes(build, folder):
+    scene = Scene(build, [])
+    for carrier in ("PPPoE, QinQ", "MPLS 4 deep, QinQ"):
+        for kind in ("IPv6 TCP", "GTP-U"):
+            for packet in PACKETS[kind](0):
+                frame = CARRIERS[carrier](packet)
+                for size in range(60, 100, 2):
+                    scene.send(Arrival(0, UNMANAGED[0], frame[:size], 0, True))
+
+    seen, _ = scene.pair.run(folder)
+    for serial, frame in enumerate(scene.pair.sent):
+        left = seen.left.get(serial)
+        # The deepest headers end at byte 94.
+        if len(frame) >= 94:
+            assert left.frame == frame
+        elif left:
+            assert left.frame.startswith(frame), frame.hex()
