@@ -40,10 +40,10 @@ def test_rd_alone_keeps_within_eight_stages():
     assert 0 < usage.egress_stages <= 8
 
 
-def test_rules_and_sampling_take_one_stage_more(chip, out):
+def test_with_rules_and_sampling_it_keeps_within_nine(out):
     usage = read_usage(pipeline(out))
     assert 0 < usage.ingress_stages <= 9
-    assert 0 < usage.egress_stages <= {"tofino1": 9, "tofino2": 10}[chip]
+    assert 0 < usage.egress_stages <= 9
 
 
 def test_the_committed_p4info_is_the_compilers(chip, out):
