@@ -97,6 +97,9 @@ control RdRandom(out bit<RD_RANDOM_BITS> value) {
     }
 }
 
+// Every egress has a counter, so this setting for the whole program stands here. The compiler would
+// otherwise let an early action write other bits over the drop flag, which nothing clears.
+@pa_solitary("egress", "eg_intr_md_for_dprsr.drop_ctl")
 control RdCounter(in rd_index_t index)(bit<32> size) {
     Counter<bit<64>, rd_index_t>(size, CounterType_t.PACKETS_AND_BYTES) cells;
     // An index that is joined from several fields can come only from the hash unit.

@@ -29,8 +29,8 @@ RD_FRAMES = int(os.environ.get("RD_MODEL_FRAMES") or 600)
 # The harness's clock all but stands still, so a longer run would end with every flow at its limit.
 BATCH_FRAMES = 2500
 SHAPES = [
-    *map(bytes, NOT_IP),
     *(frame for n, kind in enumerate(PACKETS) for frame in frames(kind, (R, D)[n % 2] << 2 | ECT0)),
+    *map(bytes, NOT_IP),
 ]
 
 
@@ -153,7 +153,7 @@ def test_a_frame_that_ends_within_a_header_never_loses_a_byte(build, folder):
         double_tagged = frame[20:22] == b"\x86\xdd"
         dropped = {
             "tofino1": double_tagged and frame[28] == UDP and len(frame) < 62,
-            "policies": double_tagged and frame[28] == UDP and len(frame) < 64,
+            "policies": double_tagged and frame[28] == UDP and len(frame) < 62,
             "tofino2": double_tagged and len(frame) < 62,
         }[build]
         assert (serial not in seen.left) == dropped, frame.hex()
