@@ -11,6 +11,7 @@ OF_LINK: dict[str, Unit] = {
     "ratio": "number",
     "ratio_error": "fraction",
     "ratio_swing": "fraction",
+    "class_ratio": "number",
     "relative_fairness": "number",
     "settling": "s",
     "utilisation": "fraction",

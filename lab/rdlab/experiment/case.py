@@ -6,14 +6,16 @@ from functools import cached_property
 from typing import Any
 
 from rdcommon.errors import UserError, quoted
-from rdcommon.quantities import format_duration
+from rdcommon.quantities import format_duration, format_rate
 from rdcommon.sections import LocatedError
+from rdctl.model import ETHERNET_HEADER_BYTES
 from rdhost.traffic.plan import ECT1
 from rdlab import metrics
 from rdlab.experiment import controls, tuples
 from rdlab.experiment.file import ON_LINKS, Scenario
 from rdlab.experiment.goal import Goal
 from rdlab.experiment.group import MAX_FLOWS, Group
+from rdlab.experiment.hosts import ON_HOSTS
 from rdlab.experiment.kinds import WithEcn
 from rdlab.links import Hop, queue_fault
 from rdlab.topology import IPV6_MIN_MTU, Topology
@@ -85,7 +87,7 @@ class Case:
 
     def settings(self) -> dict[str, Any]:
         """Everything that determines a run except its policy and seed, in the file's notation."""
-        keys = {"target", "duration", "warmup", "changes", "wait_level"}
+        keys = {"target", "duration", "warmup", "changes", "wait_level", *ON_HOSTS}
         keys |= {"windows"} if self.scenario.windows else set()
         options: dict[str, Any] = {"mode": "json", "by_alias": True}
         return self.scenario.model_dump(include=keys, exclude_none=True, **options) | {
@@ -134,6 +136,7 @@ class Case:
                 group.check_keys()
                 self._check_class(self.scenario.traffic[name])
                 self._check_group(group)
+                self._check_access(group)
                 self._check_l4s(group)
                 controls.check(group)
             except LocatedError as error:
@@ -224,6 +227,16 @@ class Case:
         if group.start >= min(group.stop or MAX_DURATION_S, self.scenario.duration):
             raise LocatedError(["start"], "is not before the group's stop and the end of the run")
         group.sender.check(self.scenario.duration, group.packet_bytes(mtu))
+
+    def _check_access(self, group: Group) -> None:
+        """An access link comes before the capture, so what it dropped would not count as lost."""
+        packet_bytes = group.packet_bytes(self.topology.mtu)
+        packets_per_s = group.sender.packets_per_s(packet_bytes) or 0
+        peak_bps = 8 * (packet_bytes + ETHERNET_HEADER_BYTES) * packets_per_s
+        if self.scenario.access_rate and peak_bps > self.scenario.access_rate * (1 + 1e-9):
+            raise LocatedError(
+                (), f"a flow sends up to {format_rate(peak_bps, 3)}; raise `access_rate` to that"
+            )
 
     def _check_goal(self, goal: Goal) -> None:
         other = goal.relative_to

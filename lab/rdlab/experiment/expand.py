@@ -15,11 +15,12 @@ from rdcommon.sections import LocatedError, Section
 from rdlab.experiment.case import Case
 from rdlab.experiment.file import ON_LINKS, Experiment, Scenario
 from rdlab.experiment.group import Group
+from rdlab.experiment.hosts import ON_HOSTS
 from rdlab.topology import is_topology
 from rdlab.values import locate
 
 MAX_CASES = 1000
-SWEPT = ("target", "mtu", *ON_LINKS, "duration", "warmup")
+SWEPT = ("target", "mtu", *ON_LINKS, *ON_HOSTS, "duration", "warmup")
 _CLASS_KEYS = {"service", "dscp"}
 
 

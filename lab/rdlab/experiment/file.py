@@ -12,6 +12,7 @@ from rdctl.config.links import Ratio
 from rdlab import topology
 from rdlab.experiment.goal import Goal, Policies
 from rdlab.experiment.group import Group
+from rdlab.experiment.hosts import HostSettings
 from rdlab.links import QUEUE_KEYS, QueueSettings
 from rdlab.network.cabling import Target
 from rdlab.topology import Topology
@@ -59,7 +60,7 @@ class Change(Section):
         return self
 
 
-class Scenario(QueueSettings):
+class Scenario(QueueSettings, HostSettings):
     """The settings of a case. Those at the top of the file are inherited by every case."""
 
     description: Prose = ""

@@ -1,6 +1,7 @@
-"""Installs the eBPF programs and tc filters that a case's hosts need."""
+"""Sets up a case's hosts: their TCP, access links, eBPF programs and tc filters."""
 
 from contextlib import ExitStack
+from ipaddress import ip_network
 
 from rdcommon import iproute
 from rdhost import markers
@@ -9,7 +10,8 @@ from rdhost.traffic.plan import ECT1
 from rdlab.experiment import controls
 from rdlab.experiment.case import Case
 from rdlab.experiment.flows import Traffic
-from rdlab.network import qdiscs
+from rdlab.network import netns, qdiscs
+from rdlab.network.interfaces import IPV4_PREFIX, IPV6_PREFIX
 from rdlab.network.lab import Lab
 
 
@@ -24,6 +26,48 @@ def load_controls(case: Case, stack: ExitStack) -> dict[str, str]:
                 loaded[key] = stack.enter_context(private(control, options))
             names[name] = loaded[key]
     return names
+
+
+def configure_tcp(case: Case, lab: Lab) -> None:
+    """Applies the case's TCP settings to every host. Linux keeps most of them in the route."""
+    scenario = case.scenario
+    options = [
+        f"{option} {value}"
+        for option, value in (
+            ("initcwnd", scenario.initial_window),
+            ("quickack", int(scenario.delayed_acks is False)),
+            ("rto_min", scenario.min_rto and f"{scenario.min_rto * 1000:.0f}ms"),
+        )
+        if value
+    ]
+    ipv6 = any(group.ipv6 for group in case.groups.values())
+    for name, host in lab.hosts.items():
+        # The route that the kernel made has a metric of 0 over IPv4, and of 256 over IPv6.
+        routes = [(f"{host.ip}/{IPV4_PREFIX}", 0), *[(f"{host.ip6}/{IPV6_PREFIX}", 256)] * ipv6]
+        with lab.inside(name):
+            if scenario.sack is not None:
+                netns.sysctl({"ipv4/tcp_sack": int(scenario.sack)})
+            if options:
+                lines = (
+                    f"route change {ip_network(address, strict=False)} dev eth0 metric {metric} "
+                    + " ".join(options)
+                    for address, metric in routes
+                )
+                iproute.batch("ip", lines)
+
+
+def shape_access(traffic: Traffic, lab: Lab) -> None:
+    """Gives each flow an access link of its own, at its sender."""
+    if not (rate_bps := traffic.case.scenario.access_rate):
+        return
+    ports: dict[str, set[int]] = {}
+    for flow in traffic.flows:
+        ports.setdefault(str(traffic.case.groups[flow.group].source), set()).add(flow.port)
+    for host, own in ports.items():
+        with lab.inside(host):
+            # TCP would otherwise hand the shaper several segments as one packet.
+            iproute.batch("ip", ["link set eth0 gso_max_segs 1"])
+            iproute.batch("tc", qdiscs.access("eth0", rate_bps, sorted(own)))
 
 
 def attach_markers(case: Case, lab: Lab) -> None:

@@ -24,9 +24,15 @@ class LinkMetrics:
         self._timeline = timeline = tally.timeline
         self.hop, self.queue = hop, hop.queue
         self.members = timeline.crossing(hop.sender, hop.receiver)
-        carried = tally.bytes[self.members].sum(axis=0)
-        carried += tally.ack_bytes[timeline.crossing(hop.receiver, hop.sender)].sum(axis=0)
-        self.utilisation = 8 * carried / (hop.queue.rate_bps * BIN_S)
+        back = timeline.topology.reverse(hop)
+        self._carried_bytes = np.array(
+            [
+                tally.bytes[timeline.in_class(hop, service)].sum(axis=0)
+                + tally.ack_bytes[timeline.in_class(back, service)].sum(axis=0)
+                for service in "RD"
+            ]
+        )
+        self.utilisation = 8 * self._carried_bytes.sum(axis=0) / (hop.queue.rate_bps * BIN_S)
         self.k, self.d_s = timeline.in_force(hop, "k"), timeline.in_force(hop, "d")
         greedy = ([i for i in timeline.in_class(hop, c) if timeline.groups[i].greedy] for c in "RD")
         # Running totals of R's bytes, R's flow-seconds, D's bytes and D's flow-seconds.
@@ -56,6 +62,7 @@ class LinkMetrics:
         worst = ("ratio_error", "ratio_swing", "settling")
         return {
             "ratio": ratio,
+            "class_ratio": divide(*self._carried_bytes[:, window].sum(axis=1)),
             "relative_fairness": divide(1, ratio),
             "utilisation": self.utilisation[window].mean(),
             **{key: _worst(phase[key] for phase in phases) for key in worst},

@@ -52,6 +52,8 @@ def run(
         traffic = Traffic(case, seed, endpoints.load_controls(case, stack), _l4s(case, policy))
         timeline = Timeline(traffic, policy)
         lab = stack.enter_context(_lab(timeline))
+        endpoints.configure_tcp(case, lab)
+        endpoints.shape_access(traffic, lab)
         endpoints.attach_markers(case, lab)
         endpoints.rewrite_ecn(traffic, lab)
         try:

@@ -9,6 +9,7 @@ propagation delay.
 import itertools
 
 from rdlab.experiment.flows import delaying_hop
+from rdlab.experiment.hosts import LINUX_INITIAL_WINDOW
 from rdlab.measure.timeline import Timeline
 from rdlab.network import cabling
 from rdlab.network.cabling import FlowDelays, Tuning
@@ -20,7 +21,6 @@ MIN_LATENCY_S = 10e-6
 FRAMES_A_LATENCY = 500
 SPARE_FRAMES = 256
 MAX_RING_FRAMES = 1 << 15
-INITIAL_WINDOW = 10
 
 
 def tune(timeline: Timeline) -> tuple[Tuning, FlowDelays]:
@@ -58,6 +58,7 @@ def _rings(timeline: Timeline, latency_s: float) -> dict[str, int]:
     link. The other way, all of a group's delayed ACKs may fall due at one instant.
     """
     topology = timeline.topology
+    initial_window = timeline.scenario.initial_window or LINUX_INITIAL_WINDOW
     steady = SPARE_FRAMES + 2 * timeline.packets_per_s * latency_s
     rings = {hop.name: steady for hops in topology.hops.values() for hop in hops.values()}
     for index, (group, hops) in enumerate(zip(timeline.groups, timeline.paths, strict=True)):
@@ -67,7 +68,7 @@ def _rings(timeline: Timeline, latency_s: float) -> dict[str, int]:
             window = 2 * bits / (8 * group.packet_bytes(topology.mtu))
             for hop in itertools.takewhile(lambda hop: not hop.rate, hops):
                 rings[hop.name] = (
-                    max(rings[hop.name], steady + window) + INITIAL_WINDOW * group.count
+                    max(rings[hop.name], steady + window) + initial_window * group.count
                 )
             rings[topology.hops[hops[-1].receiver][hops[-1].sender].name] += 2 * group.count
     return {name: min(int(frames), MAX_RING_FRAMES) for name, frames in rings.items()}

@@ -13,6 +13,7 @@ HEADROOM_BYTES = 64
 # A switch reads frames as a wire would carry them: whole, checksummed and with their tags.
 OFFLOADS = ["rx", "tx", "sg", "tso", "gso", "gro", "rxvlan", "txvlan"]
 OFFLOADS += ["rx-vlan-stag-hw-parse", "tx-vlan-stag-hw-insert"]
+IPV4_PREFIX, IPV6_PREFIX = 24, 64
 NO_IPV6 = {"ipv6/conf/default/disable_ipv6": 1}
 HOST_SYSCTLS = {
     "ipv6/conf/default/accept_dad": 0,
@@ -58,7 +59,7 @@ def build(topology: Topology, cabling: Cabling, claim: Claim, silent_hosts: bool
 
     for host in hosts.values():
         with netns.inside(claim.hosts[host.name]):
-            addresses = [f"{host.ip}/24", f"{host.ip6}/64"] if ipv6 else [f"{host.ip}/24"]
+            addresses = [f"{host.ip}/{IPV4_PREFIX}", *[f"{host.ip6}/{IPV6_PREFIX}"] * ipv6]
             if not silent_hosts:
                 iproute.batch("ip", (f"address add {address} dev eth0" for address in addresses))
             _bring_up(["eth0"])

@@ -1,4 +1,4 @@
-"""The tc commands of a lab: Linux's qdiscs on managed links, redirects, pacing and ECT(1)."""
+"""The tc commands of a lab: Linux's qdiscs, access links, redirects, pacing and ECT(1)."""
 
 from collections.abc import Iterable, Iterator
 
@@ -29,6 +29,34 @@ def peer(outlet: str, queue: Queue) -> Iterator[str]:
             f"burst {burst} cburst {burst} quantum {queue.frame_bytes}"
         )
         yield f"qdisc add dev {outlet} parent 1:1 {qdisc}"
+
+
+def access(interface: str, rate_bps: float, ports: Iterable[int]) -> Iterator[str]:
+    """Commands that give what is sent to each of these ports a link of its own.
+
+    Anything else, such as an acknowledgement, is sent at once. The bucket has next to no depth,
+    since the link is there to spread out bursts.
+    """
+    yield f"qdisc add dev {interface} root handle 1: htb"
+    burst = int(rate_bps * 2 * VIRTUAL_SLACK_S / 8) + 1
+    # For each IP version, a hash table over the low byte of the destination port.
+    tables = [
+        (f"filter add dev {interface} parent 1: protocol {protocol} prio {table}", table, offset)
+        for protocol, table, offset in (("ip", 4, 20), ("ipv6", 6, 40))
+    ]
+    for start, table, offset in tables:
+        yield f"{start} handle {table}: u32 divisor 256"
+        yield f"{start} u32 match u32 0 0 hashkey mask 0xff at {offset} link {table}:"
+    for port in ports:
+        yield (
+            f"class add dev {interface} parent 1: classid 1:{port:x} htb rate {rate_bps:.0f}bit "
+            f"burst {burst} cburst {burst} quantum 1514"
+        )
+        for start, table, offset in tables:
+            yield (
+                f"{start} u32 ht {table}:{port & 0xFF:x}: "
+                f"match u16 {port} 0xffff at {offset + 2} flowid 1:{port:x}"
+            )
 
 
 def peer_drops(namespace: str) -> int:
