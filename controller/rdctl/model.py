@@ -118,6 +118,11 @@ class Forwarding:
     static_macs: Mapping[int, int] = field(default_factory=dict)
     """MAC address, as an integer, to port."""
 
+    @property
+    def ports(self) -> list[int]:
+        """Those of the bridge, and then those of the pairs."""
+        return [*self.bridge_ports, *(port for pair in self.pairs for port in pair)]
+
 
 @dataclass(frozen=True)
 class SwitchPlan:

@@ -121,8 +121,8 @@ def _alone(plan: SwitchPlan, link: Link) -> SwitchPlan:
 
 def _check_spare(plan: SwitchPlan, choices: rig.Choices) -> None:
     used = {link.port for link in plan.links}
-    if forwarding := plan.forwarding:
-        used.update(forwarding.bridge_ports, *forwarding.pairs)
+    if plan.forwarding:
+        used.update(plan.forwarding.ports)
     if choices.source_port == choices.port:
         raise UserError("--traffic-from names the port under test; send from another port")
     for port in (choices.port, choices.source_port):

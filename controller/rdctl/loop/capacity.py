@@ -40,7 +40,7 @@ def check(pipeline: Pipeline, plan: SwitchPlan, driver: QueueDriver) -> None:
             raise UserError("the pipeline does its own forwarding; remove `forwarding`")
         if len(forwarding.static_macs) > stations(pipeline):
             raise UserError(f"the pipeline holds at most {stations(pipeline)} MAC addresses")
-        ports += [*forwarding.bridge_ports, *(port for pair in forwarding.pairs for port in pair)]
+        ports += forwarding.ports
     valid = driver.traits.ports
     for port in ports:
         if port not in valid:

@@ -51,8 +51,8 @@ def review(plan: SwitchPlan, ports: PortStates) -> tuple[list[str], list[str]]:
     used = {link.port for link in plan.links}
     problems: list[str] = []
     warnings: list[str] = []
-    if ports and (forwarding := plan.forwarding):
-        forwarded = {*forwarding.bridge_ports, *(n for pair in forwarding.pairs for n in pair)}
+    if ports and plan.forwarding:
+        forwarded = set(plan.forwarding.ports)
         for number in sorted(forwarded - used - ports.keys()):
             problems.append(f"`forwarding` uses port {number}, which the switch does not have")
         used |= forwarded
