@@ -13,8 +13,8 @@ from rdctl.targets.tofino.rows import Queue, Site
 from rdctl.targets.tofino.settings import QueueChoice, TofinoSettings
 
 PORT_FIELDS = ("$PORT_UP", "$TX_MTU", "$RX_PAUSE_FRAME_EN", "$RX_PFC_EN_MAP")
-# The controller moves a shaper by less than this, to make up for drops in egress.
-OWN_SHAPER_PART = 0.1
+# A shaper that is this near to the link's rate is not worth a warning.
+SAME_RATE_PART = 0.1
 
 
 def review(bfrt: BfRuntime, settings: TofinoSettings, links: Sequence[Link]) -> Review:
@@ -46,7 +46,7 @@ def _warnings(
         site, by_id = found.sites[link.port], found.maps[link.port]
         texts = [*_of_buffer(bfrt, link, site), *_of_queues(bfrt, by_id, site, choice)]
         if link.port in found.present:
-            texts += [*_of_port(bfrt, link), *_of_shaper(bfrt, link)]
+            texts += [*_of_port(bfrt, link), *_of_shaper(bfrt, link, site)]
         for text in texts:
             alike[text].append(str(link.port))
     return [
@@ -65,13 +65,17 @@ def _of_port(bfrt: BfRuntime, link: Link) -> Iterator[str]:
         yield "the port obeys pause frames, and D packets that a pause holds past d are dropped"
 
 
-def _of_shaper(bfrt: BfRuntime, link: Link) -> Iterator[str]:
+def _of_shaper(bfrt: BfRuntime, link: Link, site: Site) -> Iterator[str]:
+    """Where RD has set the queues, the shaper is RD's too, at whatever rate it was last given."""
+    marks = rows.signature(site.queues)
+    if all(rows.holds(found, marks[row_id]) for row_id, found in bfrt.read(marks).items()):
+        return
     scheduler = bfrt.read_row(rows.port_row("tm.port.sched_cfg", link.port), "max_rate_enable")
     shaper = bfrt.read_row(rows.port_row("tm.port.sched_shaping", link.port), "unit", "max_rate")
     rate_bps = shaper["max_rate"] * 1000
     in_bits = shaper["unit"] == "BPS"
     if scheduler["max_rate_enable"] and not (
-        in_bits and abs(rate_bps / link.rate_bps - 1) < OWN_SHAPER_PART
+        in_bits and abs(rate_bps / link.rate_bps - 1) < SAME_RATE_PART
     ):
         rate = format_rate(rate_bps, 3) if in_bits else f"{shaper['max_rate']} packets a second"
         yield f"the port is shaped to {rate}, which the link's rate will replace"

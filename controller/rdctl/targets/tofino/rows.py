@@ -14,6 +14,10 @@ PORT_BURST_BYTES = 9216  # BF_TM_PORT_SCH_BURST_SIZE, the SDE's default
 Value = int | bool | str | list[int]
 Fields = Mapping[str, Value]
 
+# The action buffer_only would not make a queue's limit static: bf_tm_q_app_pool_usage_disable
+# zeroes the queue's part of the pool, but leaves dynamic sharing on.
+_UNSHARED: Fields = {"pool_max_cells": 0, "dynamic_baf": "DISABLE"}
+
 
 class RowId(NamedTuple):
     """One row of one table. A table that has no key has one row."""
@@ -81,18 +85,22 @@ def managed(port: PortQueues, site: Site, chip: Chip, choice: QueueChoice) -> Ro
         rows |= _guarantee(queue, asked, port, chip)
         first = choice.guarantee_priority if asked.guaranteed_bps else None
         rows |= _scheduler(queue, weight, choice.priority, first)
-        # The action buffer_only would not make the limit static: bf_tm_q_app_pool_usage_disable
-        # zeroes the queue's part of the pool, but leaves dynamic sharing on.
-        rows |= _buffer(queue, cells, 0, "DISABLE")
+        rows |= _buffer(queue, cells, _UNSHARED)
     return rows
+
+
+def signature(queues: Iterable[Queue]) -> Rows:
+    """What `managed` leaves in these queues whatever the link's settings, and `released` undoes."""
+    return {queue.row("tm.queue.buffer", "shared_pool"): _UNSHARED for queue in queues}
 
 
 def released(port: int, queues: Iterable[Queue], chip: Chip) -> Rows:
     """The rows that return a port to the SDE's defaults (bf_tm_tofino_set_default_for_q)."""
     rows: Rows = {port_row("tm.port.sched_cfg", port): {"max_rate_enable": False}}
+    shared: Fields = {"pool_max_cells": chip.default_pool_cells, "dynamic_baf": "80%"}
     for queue in queues:
         rows |= _scheduler(queue, arithmetic.MAX_WEIGHT, 0, None)
-        rows |= _buffer(queue, chip.default_guaranteed_cells, chip.default_pool_cells, "80%")
+        rows |= _buffer(queue, chip.default_guaranteed_cells, shared)
     return rows
 
 
@@ -145,12 +153,11 @@ def _scheduler(queue: Queue, weight: int, priority: int, guarantee_priority: int
     }
 
 
-def _buffer(queue: Queue, own_cells: int, pool_cells: int, sharing: str) -> Rows:
+def _buffer(queue: Queue, own_cells: int, sharing: Fields) -> Rows:
     return {
         queue.row("tm.queue.buffer", "shared_pool"): {
             "guaranteed_cells": own_cells,
-            "pool_max_cells": pool_cells,
-            "dynamic_baf": sharing,
+            **sharing,
             "hysteresis_cells": arithmetic.HYSTERESIS_CELLS,
             "tail_drop_enable": True,
         }

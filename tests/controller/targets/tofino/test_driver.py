@@ -334,6 +334,21 @@ def test_warnings_name_what_the_owner_has_set_up_otherwise(switch, connect):
     assert switch.writes == []
 
 
+def test_a_shaper_that_rd_has_moved_from_the_configs_rate_is_no_news(switch, connect):
+    def warnings():
+        return [line for line in run(connect().examine([LINK])).warnings if "shaped" in line]
+
+    driver = serve(connect(), PortQueues(LINK.at_rate(40e6), BY_WEIGHT))
+    assert switch.port("tm.port.sched_cfg", PORT)["max_rate_enable"]
+    assert warnings() == []
+
+    run(driver.release([PORT]))
+    switch.port("tm.port.sched_cfg", PORT)["max_rate_enable"] = True
+    assert warnings() == [
+        "port 133: the port is shaped to 40Mbit, which the link's rate will replace"
+    ]
+
+
 def test_only_tofino_2_has_400g(switch, connect):
     problems = run(connect({PORT: {"speed": "400G"}}).check([Link(PORT, 400e9)]))
     expected = {"tf1": ["port 133: Tofino 1 has no speed above 100Gbit"], "tf2": []}
