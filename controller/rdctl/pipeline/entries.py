@@ -92,6 +92,15 @@ def encode(pipeline: Pipeline, key: Key, action: Action | None, entry: p4r.Table
         raise KeyError(f"an entry of {key.table} cannot have {', '.join([*match, *params])}")
 
 
+def update(
+    pipeline: Pipeline, kind: p4r.Update.Type.ValueType, key: Key, action: Action | None
+) -> p4r.Update:
+    """The update that inserts, modifies or deletes an entry."""
+    message = p4r.Update(type=kind)
+    encode(pipeline, key, action, message.entity.table_entry)
+    return message
+
+
 def decode(pipeline: Pipeline, entry: p4r.TableEntry) -> tuple[Key, Action]:
     """Padded and canonical byte strings give the same numbers."""
     table = next(t for t in pipeline.tables.values() if t.preamble.id == entry.table_id)

@@ -6,8 +6,18 @@ from collections.abc import Hashable, Iterable
 from finsy.proto import p4r
 
 from rdctl.pipeline.client import P4Client
-from rdctl.pipeline.entries import Action, Entries, Key, decode, encode
+from rdctl.pipeline.entries import Action, Entries, Key, decode, encode, update
 from rdctl.pipeline.p4info import Pipeline
+
+
+async def read_entries(
+    pipeline: Pipeline, client: P4Client, tables: Iterable[str]
+) -> dict[Key, Action]:
+    """All that these tables hold, in one call."""
+    request = p4r.ReadRequest()
+    for name in tables:
+        request.entities.add().table_entry.table_id = pipeline.tables[name].preamble.id
+    return dict(decode(pipeline, entity.table_entry) for entity in await client.read(request))
 
 
 async def read_default(pipeline: Pipeline, client: P4Client, table: str) -> Action:
@@ -35,11 +45,7 @@ class Tables:
 
     async def survey(self, names: Iterable[str]) -> None:
         """Read these tables. The next flush deletes whatever has not been wanted by then."""
-        request = p4r.ReadRequest()
-        for name in names:
-            request.entities.add().table_entry.table_id = self._pipeline.tables[name].preamble.id
-        entities = await self._client.read(request)
-        self.installed = dict(decode(self._pipeline, entity.table_entry) for entity in entities)
+        self.installed = await read_entries(self._pipeline, self._client, names)
         self._groups.clear()
         self._changes = dict.fromkeys(self.installed)
 
@@ -57,14 +63,13 @@ class Tables:
         updates = []
         for key, action in self._ordered_changes():
             if action is None:
-                update = p4r.Update(type=p4r.Update.DELETE)
+                kind = p4r.Update.DELETE
                 del self.installed[key]
             else:
                 exists = key in self.installed or key.is_default
-                update = p4r.Update(type=p4r.Update.MODIFY if exists else p4r.Update.INSERT)
+                kind = p4r.Update.MODIFY if exists else p4r.Update.INSERT
                 self.installed[key] = action
-            encode(self._pipeline, key, action, update.entity.table_entry)
-            updates.append(update)
+            updates.append(update(self._pipeline, kind, key, action))
         self._changes.clear()
         if updates:
             await self._client.write(updates)

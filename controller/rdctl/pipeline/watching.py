@@ -9,10 +9,11 @@ from rdctl.model import CLASSES
 from rdctl.pipeline.client import P4Client
 from rdctl.pipeline.constants import P4
 from rdctl.pipeline.counters import Cell, Cells
-from rdctl.pipeline.entries import Action, Key, action, decode, encode, key
+from rdctl.pipeline.entries import Action, Key, action, key, update
 from rdctl.pipeline.p4info import Pipeline
 from rdctl.pipeline.reading import CellRead, CellReader, Counts
 from rdctl.pipeline.samples import FlowHash
+from rdctl.pipeline.tables import read_entries
 
 LINKS = "rd_watched_links"
 SIDES = INGRESS, EGRESS = "rd_watched_in", "rd_watched_out"
@@ -51,10 +52,7 @@ class WatchTables:
         """Remove whatever this controller or another has left."""
         await self._client.unsubscribe(self._digest_id)
         for name in (LINKS, *(f"{side}.flows" for side in SIDES)):
-            request = p4r.ReadRequest()
-            request.entities.add().table_entry.table_id = self._pipeline.tables[name].preamble.id
-            held = await self._client.read(request)
-            keys = (decode(self._pipeline, entity.table_entry)[0] for entity in held)
+            keys = await read_entries(self._pipeline, self._client, [name])
             await self._write(p4r.Update.DELETE, ((each, None) for each in keys))
 
     async def start_sampling(self, entry_port: int) -> None:
@@ -100,10 +98,7 @@ class WatchTables:
         self, kind: p4r.Update.Type.ValueType, entries: Iterable[tuple[Key, Action | None]]
     ) -> None:
         for batch in batched(entries, ENTRIES_A_CALL, strict=False):
-            updates = [p4r.Update(type=kind) for _ in batch]
-            for update, (match, call) in zip(updates, batch, strict=True):
-                encode(self._pipeline, match, call, update.entity.table_entry)
-            await self._client.write(updates)
+            await self._client.write([update(self._pipeline, kind, *entry) for entry in batch])
 
 
 def _cells(number: int) -> Cells:

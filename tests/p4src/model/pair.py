@@ -12,7 +12,7 @@ from finsy.proto import p4r
 from p4src.tna.build import OUTPUT
 from rdctl.loop.switch import ControlLoop
 from rdctl.model import PerClass
-from rdctl.pipeline.entries import decode, encode
+from rdctl.pipeline.entries import decode, update
 from rdctl.targets.base import QueueDriver
 from rdctl.targets.tofino.driver import TofinoQueues
 from rdctl.targets.tofino.settings import TofinoSettings
@@ -84,9 +84,7 @@ class Pair:
 
     def write(self, key, action, kind=p4r.Update.MODIFY):
         """Write an entry as a client beside the controller."""
-        update = p4r.Update(type=kind)
-        encode(self._reference.pipeline, key, action, update.entity.table_entry)
-        self._control(self._client.write([update]))
+        self._control(self._client.write([update(self._reference.pipeline, kind, key, action)]))
 
     def send(self, port, frame, at_ns, wait_ns=0, attended=True):
         """While the switch is idle or not `attended`, the controller misses its ticks."""
@@ -116,14 +114,14 @@ class Pair:
 
     def _control(self, call):
         self._runner.run(call)
-        for update in self._client.written:
-            if update.entity.HasField("table_entry"):
-                self._model.write(*self._decode(update))
+        for written in self._client.written:
+            if written.entity.HasField("table_entry"):
+                self._model.write(*self._decode(written))
         self._client.written.clear()
 
-    def _decode(self, update):
-        pipeline, entry = self._reference.pipeline, update.entity.table_entry
-        if update.type != p4r.Update.DELETE:
+    def _decode(self, written):
+        pipeline, entry = self._reference.pipeline, written.entity.table_entry
+        if written.type != p4r.Update.DELETE:
             return decode(pipeline, entry)
         entry.action.action.action_id = pipeline.actions["NoAction"].preamble.id
         return decode(pipeline, entry)[0], None
