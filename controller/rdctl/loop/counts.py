@@ -1,28 +1,26 @@
 """Turns one link's raw counters into its load and its totals."""
 
 from collections import deque
-from collections.abc import Hashable, Mapping, Sequence
-from typing import NamedTuple, get_args
+from collections.abc import Hashable
+from operator import itemgetter
+from typing import NamedTuple
 
 from rdctl.loop.flows import FlowWindow
 from rdctl.loop.shaping import Sent
 from rdctl.model import CLASSES, Framing, PerClass
 from rdctl.pipeline import histogram
-from rdctl.pipeline.counters import GRADES, MAX_AGE, Census, Fate
+from rdctl.pipeline.counters import AGE_ROWS, GRADES, Fate
 from rdctl.pipeline.histogram import BUCKETS, Percentiles, percentiles
 from rdctl.pipeline.placement import Placement
-from rdctl.pipeline.reading import Counts, growth
+from rdctl.pipeline.reading import Counts, Row, growth, steps
 from rdctl.policies.base import IDLE, Load
 from rdctl.targets.base import Traits
 
 # What is shown to people is averaged over this many periods.
 SHOWN_PERIODS = 5
 
-_AGES = {
-    (census, number): [(census, number, age) for age in range(1, MAX_AGE + 1)]
-    for census in get_args(Census)
-    for number in CLASSES
-}
+# Takes from a link's age cells the oldest of each class, which counts the first packets of flows.
+_openings = itemgetter(*(AGE_ROWS["flows", number].stop - 1 for number in CLASSES))
 _BUCKETS = [[(number, bucket) for bucket in range(BUCKETS)] for number in CLASSES]
 
 
@@ -54,14 +52,13 @@ class LinkCounts:
         self._framing = framing
         self._windows = {
             name: FlowWindow(placement.slots if name[0] == "flows" else placement.heavy_slots)
-            for name in _AGES
+            for name in AGE_ROWS
         }
-        self._opening_packets: dict[Hashable, int] = {}
-        self._opening_bytes: dict[Hashable, int] = {}
-        """What the first packets of flows have added up to, by class number and parity."""
-        self._opening_before: tuple[Counts, Counts] = {}, {}
+        self._ages: dict[int, tuple[Row, Row]] = {}
+        """By parity, the last reading of the age cells' packets, and of the openings' bytes."""
+        self._opened: dict[int, tuple[Row, Row]] = {}
+        """By parity, the packets and bytes with which each class's flows began in one epoch."""
         self._new_bytes: Counts = {}
-        self._ages: dict[int, Counts] = {}
         self._bytes: Counts = {}
         self._read_at_s = 0.0
         self._waits: deque[_Histogram] = deque(maxlen=SHOWN_PERIODS + 1)
@@ -80,15 +77,15 @@ class LinkCounts:
     def load(self) -> PerClass[Load]:
         return self.loads[-1] if self.loads else IDLE
 
-    def add_epoch(self, parity: int, ages: Counts, opening_bytes: Sequence[int]) -> None:
-        for number, size in enumerate(opening_bytes):
-            self._opening_packets[number, "opening", parity] = ages["flows", number, MAX_AGE]
-            self._opening_bytes[number, "opening", parity] = size
+    def add_epoch(self, parity: int, packets: Row, counted_bytes: Row) -> None:
+        """Take a reading of the link's age cells."""
+        sizes = _openings(counted_bytes)
         if before := self._ages.get(parity):
-            new = growth(ages, before)
-            for name, window in self._windows.items():
-                window.add([new[age] for age in _AGES[name]])
-        self._ages[parity] = ages
+            new = steps(packets, before[0])
+            for name, row in AGE_ROWS.items():
+                self._windows[name].add(new[row])
+            self._opened[parity] = _openings(new), steps(sizes, before[1])
+        self._ages[parity] = packets, sizes
 
     def forget_epochs(self) -> None:
         for window in self._windows.values():
@@ -99,24 +96,13 @@ class LinkCounts:
             self.new_packets = growth(packets, self.packets)
             self._new_bytes = growth(counted_bytes, self._bytes)
             span_s = now_s - self._read_at_s
-            bps = self._rates_bps(self.new_packets, self._new_bytes, span_s)
-            opening = self._opening_packets, self._opening_bytes
-            opened_packets, opened_bytes = (
-                growth({name: own[name] for name in before}, before)
-                for own, before in zip(opening, self._opening_before, strict=True)
-            )
-            bps |= self._rates_bps(opened_packets, opened_bytes, span_s)
-            self.loads.append(PerClass(*[self._load(number, bps, span_s) for number in CLASSES]))
-        self._opening_before = dict(self._opening_packets), dict(self._opening_bytes)
+            self.loads.append(PerClass(*[self._load(number, span_s) for number in CLASSES]))
         self.packets, self._bytes, self._read_at_s = packets, counted_bytes, now_s
 
-    def _rates_bps(self, packets: Counts, sizes: Counts, span_s: float) -> dict[Hashable, float]:
+    def _rate_bps(self, packets: int, counted_bytes: int, span_s: float) -> float:
         """A cell tells only its frames' mean size, so the minimum size is applied to that."""
-        total, counted = self._framing.total_bytes, self._traits.counted_overhead_bytes
-        return {
-            name: total(packets[name], size - counted * packets[name]) * 8 / span_s
-            for name, size in sizes.items()
-        }
+        size = counted_bytes - self._traits.counted_overhead_bytes * packets
+        return self._framing.total_bytes(packets, size) * 8 / span_s
 
     def sent(self) -> Sent:
         """In the last period."""
@@ -128,20 +114,29 @@ class LinkCounts:
         )
         return Sent(frames, size - frames * self._traits.counted_overhead_bytes)
 
-    def _load(self, number: int, bps: Mapping[Hashable, float], span_s: float) -> Load:
-        light_refused_bps = bps.get((number, "no_room_light"), 0.0)
+    def _load(self, number: int, span_s: float) -> Load:
+        def bps(fate: Fate) -> float:
+            name = number, fate
+            size = self._new_bytes.get(name)
+            return self._rate_bps(self.new_packets[name], size, span_s) if size else 0.0
+
+        yielded_bps, light_refused_bps = bps("yielded"), bps("no_room_light")
+        openings_bps = [
+            self._rate_bps(packets[number], sizes[number], span_s)
+            for packets, sizes in self._opened.values()
+        ]
         return Load(
             flows=self.flows(number),
             greedy_flows=self._windows["greedy_flows", number].latest(),
             young_flows=self._windows["young_flows", number].latest(),
             returning_flows=self._windows["flows", number].returning(),
-            light_bps=bps[number, "light"] + bps[number, "yielded"],
-            young_bps=bps[number, "young"],
-            greedy_bps=bps[number, "greedy"],
-            yielded_bps=bps[number, "yielded"],
-            opening_bps=sum(bps.get((number, "opening", parity), 0.0) for parity in (0, 1)),
-            dropped_bps=bps[number, "early"] + bps[number, "late"],
-            refused_bps=light_refused_bps + bps.get((number, "no_room_heavy"), 0.0),
+            light_bps=bps("light") + yielded_bps,
+            young_bps=bps("young"),
+            greedy_bps=bps("greedy"),
+            yielded_bps=yielded_bps,
+            opening_bps=sum(openings_bps, 0.0),
+            dropped_bps=bps("early") + bps("late"),
+            refused_bps=light_refused_bps + bps("no_room_heavy"),
             light_refused_bps=light_refused_bps,
             tail_loss=self._tail_loss[number],
             span_s=span_s,

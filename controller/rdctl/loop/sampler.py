@@ -13,7 +13,7 @@ from rdctl.model import CLASSES
 from rdctl.pipeline import counters
 from rdctl.pipeline.client import P4Client
 from rdctl.pipeline.constants import P4
-from rdctl.pipeline.entries import action, encode, key
+from rdctl.pipeline.entries import action, key, update
 from rdctl.pipeline.p4info import Pipeline
 from rdctl.pipeline.reading import CellRead, CellReader, setting
 from rdctl.pipeline.tables import read_epoch
@@ -99,12 +99,11 @@ class Sampler:
 
     async def _advance(self, epochs: int) -> None:
         self.epoch = (self.epoch + epochs) % EPOCH_FLAG | EPOCH_FLAG
-        updates = []
         # Ingress and egress cannot share a table.
-        for table, name in (("rd_epoch", "rd_set_epoch"), ("rd_lease", "rd_renew")):
-            updates.append(p4r.Update(type=p4r.Update.MODIFY))
-            entry = updates[-1].entity.table_entry
-            encode(self._pipeline, key(table), action(name, epoch=self.epoch), entry)
+        updates = [
+            update(self._pipeline, p4r.Update.MODIFY, key(table), action(name, epoch=self.epoch))
+            for table, name in (("rd_epoch", "rd_set_epoch"), ("rd_lease", "rd_renew"))
+        ]
         await self._client.write(updates)
         self._epoch_began_s = self._clock()
 
@@ -121,8 +120,8 @@ class Sampler:
         else:
             [ages] = await self.reader.read(self._ages[parity])
 
-        for counts, own, sizes in zip(links, ages.packets(), ages.bytes(), strict=True):
-            counts.add_epoch(parity, own, [sizes["flows", n, counters.MAX_AGE] for n in CLASSES])
+        for counts, *rows in zip(links, ages.packet_rows(), ages.byte_rows(), strict=True):
+            counts.add_epoch(parity, *rows)
         if whole_period:
             for counts, packets, sizes in zip(
                 links, traffic.packets(), traffic.bytes(), strict=True

@@ -1,7 +1,8 @@
 """Which counter cells belong to a link, each under a name."""
 
 from collections.abc import Hashable, Mapping
-from typing import Literal, NamedTuple
+from itertools import product
+from typing import Literal, NamedTuple, get_args
 
 from rdctl.model import CLASS_D, CLASS_R, CLASSES
 from rdctl.pipeline.constants import P4
@@ -16,6 +17,11 @@ Fate = Literal[
 ]  # fmt: skip
 """A packet is sent with one of four grades, and perhaps marked too, or dropped for one cause."""
 Census = Literal["flows", "young_flows", "greedy_flows"]
+AGE_ROWS: Mapping[tuple[Census, int], slice] = {
+    (census, number): slice(row * MAX_AGE, (row + 1) * MAX_AGE)
+    for row, (number, census) in enumerate(product(CLASSES, get_args(Census)))
+}
+"""Where each census of each class lies among a link's age cells, from age 1 upward."""
 
 GRADES: Mapping[Fate, int] = {
     "light": P4["RD_LIGHT"],
@@ -47,19 +53,18 @@ Cells = Mapping[Hashable, Cell]
 
 
 def age_cells(placement: Placement, parity: int) -> Cells:
-    """Named by census, class number and age."""
+    """Named by census, class number and age, in the order of AGE_ROWS."""
     cells: dict[Hashable, Cell] = {}
-    for number in CLASSES:
+    for census, number in AGE_ROWS:
         queue = placement.queue(number)
-        groups: Mapping[Census, tuple[str, int]] = {
+        counter, group = {
             "flows": ("rd_flows.ages.cells", queue),
             "young_flows": ("rd_heavy_flows.ages.cells", 2 * queue),
             "greedy_flows": ("rd_heavy_flows.ages.cells", 2 * queue + 1),
-        }
-        for census, (counter, group) in groups.items():
-            first = (group << 1 | parity) << P4["RD_AGE_BITS"]
-            for age in range(1, MAX_AGE + 1):
-                cells[census, number, age] = Cell(counter, first | age)
+        }[census]
+        first = (group << 1 | parity) << P4["RD_AGE_BITS"]
+        for age in range(1, MAX_AGE + 1):
+            cells[census, number, age] = Cell(counter, first | age)
     return cells
 
 

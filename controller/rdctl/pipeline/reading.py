@@ -1,7 +1,8 @@
 """Reads many counter cells in one call."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from itertools import accumulate
+from operator import itemgetter, sub
 from typing import NamedTuple
 
 from finsy.proto import p4r
@@ -15,14 +16,21 @@ from rdctl.pipeline.p4info import Pipeline
 
 Counts = Mapping[Hashable, int]
 """Packets or bytes, by the names of their cells."""
+Row = Sequence[int]
+"""Packets or bytes, in the order of their cells."""
+
+
+def steps(now: Collection[int], before: Collection[int]) -> Row:
+    """A counter that went down has wrapped or been reset, and has grown by at least its value."""
+    grown = list(map(sub, now, before, strict=True))
+    if min(grown, default=0) >= 0:
+        return grown
+    return [step if step >= 0 else value for step, value in zip(grown, now, strict=True)]
 
 
 def growth(now: Counts, before: Counts) -> Counts:
-    """A counter that went down has wrapped or been reset, and has grown by at least its value."""
-    return {
-        name: value - old if value >= old else value
-        for (name, value), old in zip(now.items(), before.values(), strict=True)
-    }
+    """The steps of cells that have the same names in the same order."""
+    return dict(zip(now, steps(now.values(), before.values()), strict=True))
 
 
 def address(pipeline: Pipeline, cell: Cell, entry: p4r.CounterEntry) -> None:
@@ -45,6 +53,18 @@ class _Check(NamedTuple):
     cell_index: int
 
 
+class _Group(NamedTuple):
+    names: list[Hashable]
+    pick: Callable[[Row], Row]
+    """Takes its cells out of a column."""
+
+
+def _picker(positions: list[int]) -> Callable[[Row], Row]:
+    first, end = positions[0], positions[-1] + 1
+    adjacent = positions == list(range(first, end))
+    return itemgetter(slice(first, end)) if adjacent else itemgetter(*positions)
+
+
 class CellRead:
     """A prepared read of groups of cells, such as one group for each link.
 
@@ -57,8 +77,7 @@ class CellRead:
     ) -> None:
         request = p4r.ReadRequest()
         self.size = 0
-        self._groups: list[tuple[list[Hashable], list[int]]] = []
-        """Each group's names, and their positions in the answer."""
+        self._groups: list[_Group] = []
         self._checks: list[_Check] = []
         starts: dict[str, int] = {}
         for group in groups:
@@ -75,7 +94,7 @@ class CellRead:
                     starts[cell.counter] = self.size
                     self.size += counter.size
                 positions.append(starts[cell.counter] + cell.position)
-            self._groups.append(([*group], positions))
+            self._groups.append(_Group([*group], _picker(positions)))
             self._checks.append(_Check(positions[-1], counter.preamble.id, cell.position))
         self.request = request.SerializeToString()
         self._checks = self._checks[:: len(self._checks) // 4 + 1]
@@ -86,28 +105,30 @@ class CellRead:
             at = offset + position
             if (answer.counter_ids[at], answer.indexes[at].index) != (counter_id, index):
                 raise ConnectionError("the switch answered a read out of order")
-        return Reading(answer.data[offset : offset + self.size], self._by_name)
-
-    def _by_name(self, values: list[int]) -> list[Counts]:
-        return [
-            dict(zip(names, map(values.__getitem__, positions), strict=True))
-            for names, positions in self._groups
-        ]
+        own = slice(offset, offset + self.size)
+        return Reading(self._groups, answer.packets[own], answer.bytes[own])
 
 
-class Reading(NamedTuple):
-    """The answer to a CellRead."""
+class Reading:
+    """The answer to a CellRead. Each method gives one item for each group."""
 
-    cells: Sequence[columns.Count]
-    by_name: Callable[[list[int]], list[Counts]]
+    def __init__(self, groups: Sequence[_Group], packets: Row, sizes: Row) -> None:
+        self._groups, self._packets, self._bytes = groups, packets, sizes
 
     def packets(self) -> list[Counts]:
-        """For each group."""
-        return self.by_name([cell.packet_count for cell in self.cells])
+        return self._named(self._packets)
 
     def bytes(self) -> list[Counts]:
-        """For each group."""
-        return self.by_name([cell.byte_count for cell in self.cells])
+        return self._named(self._bytes)
+
+    def packet_rows(self) -> list[Row]:
+        return [pick(self._packets) for _, pick in self._groups]
+
+    def byte_rows(self) -> list[Row]:
+        return [pick(self._bytes) for _, pick in self._groups]
+
+    def _named(self, column: Row) -> list[Counts]:
+        return [dict(zip(names, pick(column), strict=True)) for names, pick in self._groups]
 
 
 class CellReader:
@@ -126,6 +147,6 @@ class CellReader:
         *offsets, size = accumulate((read.size for read in reads), initial=0)
         if self._canary and not answer.table_entries:
             raise ConnectionError("the switch has lost its tables")
-        if not len(answer.counter_ids) == len(answer.indexes) == len(answer.data) == size:
+        if not len(answer.counter_ids) == len(answer.indexes) == len(answer.packets) == size:
             raise ConnectionError("the switch left counters out of its answer")
         return [read.reading(answer, offset) for read, offset in zip(reads, offsets, strict=True)]

@@ -1,9 +1,11 @@
 """The timestamp vector, from packets through the P4 program to the controller's estimate."""
 
 import pytest
+from finsy.proto import p4r
 
 from rdctl.loop.counts import growth
 from rdctl.loop.flows import linear_count
+from rdctl.pipeline import columns
 from tests.support.frames import D, R, udp
 from tests.support.virtual import MS, SECOND, Rig, wire
 
@@ -103,3 +105,17 @@ def test_a_counter_that_wraps_or_is_reset_never_gives_a_negative_step():
         "b": 3,
         "c": 0,
     }
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [[], [(0, 0), (3, 180), (0, 0), (1 << 40, 1 << 50)], [(2, 0), (0, 0), (0, 70), (1, 60)]],
+    ids=["none", "unused", "one unit"],
+)
+def test_counts_keep_their_places_though_an_answer_leaves_out_zeros(cells):
+    answer = p4r.ReadResponse()
+    for packets, size in cells:
+        entry = answer.entities.add().counter_entry
+        entry.data.CopyFrom(p4r.CounterData(packet_count=packets, byte_count=size))
+    found = columns.decode(answer.SerializeToString())
+    assert list(zip(found.packets, found.bytes, strict=True)) == cells

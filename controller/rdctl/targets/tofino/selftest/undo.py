@@ -85,7 +85,7 @@ async def counters_restored(pipeline: Pipeline, client: P4Client) -> AsyncIterat
 
     async def read() -> list[tuple[int, int]]:
         [reading] = await CellReader(pipeline, client, canary=False).read(everything)
-        return [(count.packet_count, count.byte_count) for count in reading.cells]
+        return list(zip(*reading.packet_rows(), *reading.byte_rows(), strict=True))
 
     before = await read()
     try:

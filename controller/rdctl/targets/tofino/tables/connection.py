@@ -101,7 +101,7 @@ class BfRuntimeTables(Guest):
             answer = await self._read(b"".join(read.request for read in reads), "its counters")
         except RefusedError as error:
             if {*error.failures.values()} == {rpc_code.NOT_FOUND}:
-                return columns.Columns(0, [], [], [])
+                return columns.Columns(0, [], [], [], [])
             raise
         return counters.decode(reads, answer)
 

@@ -7,7 +7,7 @@ would instead wait for the chip once for each cell (BfRtCounterTable::tableEntry
 import struct
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 from finsy.proto import p4r
 
@@ -34,11 +34,6 @@ message_type { name: "DataFields"
   field { name: "ids" number: 1 label: LABEL_REPEATED type: TYPE_UINT32 }
   field { name: "values" number: 2 label: LABEL_REPEATED type: TYPE_BYTES } }
 """)
-
-
-class Count(NamedTuple):
-    packet_count: int
-    byte_count: int
 
 
 class PreparedRead:
@@ -98,5 +93,6 @@ def decode(reads: Sequence[PreparedRead], response: bytes) -> columns.Columns:
         sum(read.table_entries for read in reads),
         [number for read in reads for number in read.counter_ids],
         [index for read in reads for index in read.indexes],
-        list(map(Count, packets, sizes, strict=True)),
+        packets,
+        sizes,
     )
