@@ -1,5 +1,6 @@
 """Skips, by marker, the tests whose tools are missing, and seeds the property tests."""
 
+import gc
 import os
 import shutil
 
@@ -22,6 +23,12 @@ NEEDS = {
     "systemd": (lambda: shutil.which("systemd-analyze"), "systemd is not installed"),
     "sde": (sde_source, "no SDE source tree in $SDE, or around a run_switchd.sh on PATH"),
 }
+
+
+def pytest_collection_finish():
+    """Tests make packets by the million, and collecting garbage would take a sixth of the time."""
+    gc.freeze()
+    gc.set_threshold(100_000)
 
 
 def pytest_runtest_setup(item):

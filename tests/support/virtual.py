@@ -15,6 +15,8 @@ from rdctl.model import Forwarding, Link, SwitchPlan
 from rdctl.pipeline.client import NotFoundError, P4Client
 from rdctl.pipeline.p4info import Pipeline
 from rdctl.targets.embedded.driver import EmbeddedQueues
+from rdswitch.p4runtime.arbitration import Arbiter
+from rdswitch.p4runtime.rpcs import Rpcs
 from rdswitch.p4runtime.status import StatusError
 from rdswitch.virtual import VirtualSwitch
 
@@ -39,15 +41,15 @@ class DirectClient(P4Client):
     def __init__(self, switch):
         self.switch = switch
         self.written = []
+        self._rpcs = Rpcs(switch.service, Arbiter(device_id=0))
 
     async def read_encoded(self, request):
         try:
-            found = self.switch.service.read(p4r.ReadRequest.FromString(request).entities)
+            return b"".join(self._rpcs.read(request))
         except StatusError as error:
             if error.code == rpc_code.NOT_FOUND:
                 raise NotFoundError from error
             raise
-        return p4r.ReadResponse(entities=found).SerializeToString()
 
     async def write(self, updates):
         self.written += updates

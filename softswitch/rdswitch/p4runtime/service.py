@@ -3,12 +3,13 @@
 import threading
 import time
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Any, Protocol
 
 from finsy.proto import p4i, p4r, rpc_code
 
 from rdswitch.build import build_program
-from rdswitch.compiler import translate
+from rdswitch.compiler import Program, translate
 from rdswitch.core import Core
 from rdswitch.p4runtime.counters import Counters
 from rdswitch.p4runtime.digests import Digests
@@ -28,13 +29,19 @@ class _Store(Protocol):
     def read(self, wanted: Any) -> Iterable[p4r.Entity]: ...
 
 
+@lru_cache(maxsize=1)
+def _translated(device_config: bytes) -> Program:
+    """This takes most of a load, and the next load is usually of the same program."""
+    return translate(parse_json(device_config))
+
+
 class Pipeline:
     """A config that has been checked and compiled. Making one changes nothing in the core."""
 
     def __init__(
         self, core: Core, config: p4r.ForwardingPipelineConfig, clock_ns: Callable[[], int]
     ) -> None:
-        program = translate(parse_json(config.p4_device_config))
+        program = _translated(config.p4_device_config)
         self.config = config
         self.tables = Tables(core, config.p4info, program)
         self.counters = Counters(core, config.p4info, program)
