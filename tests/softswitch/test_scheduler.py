@@ -124,6 +124,16 @@ def test_a_queue_saves_no_credit_while_idle():
     assert order(switch.run_until(58 * MS)) == "10101010"
 
 
+@pytest.mark.parametrize(("burst_bytes", "between"), [(0, 2), (1500, 10)])
+def test_with_a_burst_queue_1_keeps_its_credit_while_queue_0_is_empty(burst_bytes, between):
+    switch = configure(probe_switch(), second={"burst_bytes": burst_bytes})
+    burst(switch, 30, queue=1, size=100)
+    burst(switch, 1, queue=0)
+    # The second comes just after queue 1 has begun to send alone.
+    burst(switch, 1, queue=0, at_ns=1250 * US)
+    assert order(switch.run_until(SECOND)).startswith("110" + "1" * between + "0")
+
+
 def test_a_queue_with_no_weight_gets_only_what_the_other_leaves():
     switch = configure(probe_switch(), second={"weight": 0})
     burst(switch, 3, queue=1)

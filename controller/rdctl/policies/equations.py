@@ -19,7 +19,7 @@ def r_limit_bytes(buffer_bytes: int, d_limit_bytes: int) -> int:
     return buffer_bytes - d_limit_bytes
 
 
-def stateless_margin_s(rates_bps: PerClass[float], frame_bytes: int) -> float:
-    """Equation 4.10, with one largest frame for both classes. By 4.11, alpha is R_D / R_R."""
+def stateless_margin_s(rates_bps: PerClass[float], frame_bytes: PerClass[int]) -> float:
+    """Equation 4.10, from each class's largest frame. By 4.11, alpha is R_D / R_R."""
     alpha = rates_bps.D / rates_bps.R
-    return 2 * 8 * (frame_bytes / alpha + frame_bytes) / sum(rates_bps)
+    return 2 * 8 * (frame_bytes.D / alpha + frame_bytes.R) / sum(rates_bps)

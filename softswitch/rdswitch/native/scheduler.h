@@ -111,10 +111,19 @@ class Scheduler {
     }
   }
 
+  // The lead that remains when a queue sends alone. If all of it is forgotten, as in Figure 4.2 of
+  // Podlesny's thesis, a queue 0 that empties after each frame can hold queue 1 below its share.
+  // So a queue 1 with a burst and no guarantee keeps what it is still owed: Figure 4.5's delta L.
+  double kept_lead() const {
+    const Queue& second = queues_[1];
+    if (second.packets.empty() || second.settings.guaranteed_bps > 0) return 0;
+    return std::clamp(lead_ - head_bytes(second) * (1 - share_), 0.0, second.settings.burst_bytes);
+  }
+
   Queue& choose_and_charge() {
     auto& [first, second] = queues_;
     const bool contended = !first.packets.empty() && !second.packets.empty();
-    if (!contended) lead_ = 0;
+    if (!contended) lead_ = kept_lead();
     for (Queue* queue : {&second, &first}) {
       if (queue->within_guarantee()) {
         queue->tokens -= head_bytes(*queue);

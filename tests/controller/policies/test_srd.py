@@ -7,6 +7,7 @@ import pytest
 from rdctl.model import Link, PerClass
 from rdctl.policies import POLICIES
 from rdctl.policies.base import Load
+from rdctl.policies.srd import SrdSettings
 from tests.support.frames import D, R, dscp_of, serial_of, udp
 from tests.support.virtual import MS, SECOND, Rig, wire
 
@@ -61,6 +62,30 @@ def test_the_queue_follows_equations_4_9_and_4_10():
     # Frames of 1000 bytes and alpha = 2/3 give w = 0.4 ms, and 40 Mbit/s for 9.6 ms is 48 kB.
     limits = [queue.limit_bytes for queue in decision.queues]
     assert limits == pytest.approx([3_077_000, 48_000], abs=1)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "d_limit_bytes"),
+    [({"r_packet": 478}, 48_400), ({"d_packet": 478}, 48_600), ({"d_packet": 9000}, 48_000)],
+)
+def test_each_class_has_its_own_largest_packet_up_to_the_mtu(sizes, d_limit_bytes):
+    link = Link(1, 100e6, mtu_bytes=978, blocks=frozenset({SrdSettings(**sizes)}))
+    load = PerClass(Load(flows=30), Load(flows=40))
+    decision, _ = POLICIES["srd"].decide(link, 3_125_000, load, None)
+    assert decision.queues.D.limit_bytes == pytest.approx(d_limit_bytes, abs=1)
+
+
+@pytest.mark.parametrize(("policy", "holds"), [("srd", True), ("rd-published", False)])
+def test_d_keeps_its_share_beside_an_r_queue_that_empties_after_every_frame(policy, holds):
+    """Figure 4.2 forgets D's credit each time, and then gives it 2 small frames to R's 1 large."""
+    load = Overload(policy, None, None, seed=0)
+    rig, start_ns = load.rig, load.rig.now_ns
+    rig.stream(udp(R, 0, 1500), RATE_BPS * 0.8, start_ns, start_ns + 100 * MS)
+    rig.stream(udp(D, 0, 100), RATE_BPS * 0.4, start_ns, start_ns + 100 * MS)
+    rig.run(start_ns + 20 * MS, controller=False)
+    sent = rig.run(start_ns + 100 * MS, controller=False)
+    d_bps = 8 * sum(len(left.frame) for left in sent if dscp_of(left.frame) == D) / 0.08
+    assert (d_bps > 0.98 * RATE_BPS / 3) == holds
 
 
 @pytest.mark.parametrize("k", [1, 4])
