@@ -31,7 +31,7 @@ from rdlab.measure.tuning import tune
 from rdlab.measure.validity import Health
 from rdlab.network import forked, interfaces, qdiscs
 from rdlab.network.lab import Lab
-from rdlab.network.scheduling import renice, waited_s
+from rdlab.network.scheduling import renice, renice_session, waited_s
 from rdlab.peers import PEERS
 
 POLL_S = 0.2
@@ -97,8 +97,10 @@ class _Run:
         self._lab, self._timeline = lab, timeline
         self._tally, self._counters = Tally(timeline), SwitchCounters()
         # Busy switches would otherwise keep this process from emptying the captures.
-        stack.callback(renice, 0, os.getpriority(os.PRIO_PROCESS, 0))
-        renice(0, TRAFFIC_NICE)
+        own = os.getpid()
+        set_nice = renice_session if os.getsid(0) == own else renice
+        stack.callback(set_nice, own, os.getpriority(os.PRIO_PROCESS, 0))
+        set_nice(own, TRAFFIC_NICE)
         self._agents = (Threads if virtual.in_guest() else Processes)(lab, timeline.traffic.plans)
         pairs = [(str(g.source), str(g.destination), g.ipv6) for g in timeline.groups]
         interfaces.pin_neighbours(lab.topology, lab.claim, pairs)

@@ -65,16 +65,17 @@ class Timeline:
     @cached_property
     def packets_per_s(self) -> float:
         """An estimate of the highest packet rate at any host or port, acknowledgements included."""
-        datagrams = segments = 0.0
+        datagrams = 0.0
+        # Groups that share a bottleneck share its rate, and different bottlenecks add up.
+        segments: dict[str, float] = {}
         for group, hops in zip(self.groups, self.paths, strict=True):
             packet_bytes = group.packet_bytes(self.topology.mtu)
             if per_flow := group.sender.packets_per_s(packet_bytes):
                 datagrams += group.count * per_flow
             else:
-                segments = max(
-                    segments, min(hop.rate or math.inf for hop in hops) / (8 * packet_bytes)
-                )
-        return datagrams + 2 * segments
+                rate_bps, name = min((hop.rate, hop.name) for hop in hops if hop.rate)
+                segments[name] = max(segments.get(name, 0), rate_bps / (8 * packet_bytes))
+        return datagrams + 2 * sum(segments.values())
 
     def intervals(self, window: slice) -> slice:
         return slice(self._cuts.index(window.start), self._cuts.index(window.stop))
