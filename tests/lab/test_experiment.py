@@ -1,6 +1,7 @@
 """Experiment files, the cases that they expand to, and their seeded traffic."""
 
 import statistics
+from itertools import pairwise
 
 import pytest
 
@@ -206,6 +207,16 @@ def test_web_traffic_has_the_stated_means(tmp_path, arrivals):
     sizes = [transfer.size_bytes for transfer in Traffic(case, 1).plans["h3"].transfers]
     assert len(sizes) == pytest.approx(10_000, rel=0.03)
     assert statistics.mean(sizes) == pytest.approx(30_000, rel=0.03)
+
+
+def test_pareto_gaps_can_have_a_shape_of_their_own(tmp_path):
+    web = "kind: web, cc: reno, per_second: 100, arrival_shape: 1.1, from: h3, to: h1"
+    [case] = cases(tmp_path, f"  w: {{{web}, arrivals: pareto}}")
+    starts_s = Traffic(case, 1).transfers["w"]
+    # The least gap of a Pareto distribution is its mean times (shape - 1) / shape.
+    assert min(b - a for a, b in pairwise(starts_s)) == pytest.approx(0.01 / 11, rel=0.01)
+    with pytest.raises(UserError, match="needs `arrivals: pareto`"):
+        cases(tmp_path, f"  w: {{{web}}}")
 
 
 def test_web_transfers_can_all_have_one_size(tmp_path):

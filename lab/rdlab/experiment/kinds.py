@@ -166,8 +166,12 @@ class Web(OverTcp):
     sizes: Literal["pareto", "fixed"] = "pareto"
     mean_bytes: Annotated[int, Field(ge=100, le=10**9)] = 30_000
     shape: Annotated[float, Field(gt=1)] = 1.3
+    arrival_shape: Annotated[float, Field(gt=1)] | None = None
+    """The shape of Pareto gaps between transfers, if it is not that of their sizes."""
 
     def check(self, duration_s: float, packet_bytes: int) -> None:
+        if self.arrival_shape and self.arrivals != "pareto":
+            raise LocatedError(["arrival_shape"], "needs `arrivals: pareto`; add that or remove it")
         if (self.per_second or 0) * duration_s > MAX_TRANSFERS:
             raise LocatedError(
                 ["per_second"], f"makes more than {MAX_TRANSFERS} transfers; lower it"
@@ -176,10 +180,9 @@ class Web(OverTcp):
     def _arrivals(self, now_s: float, stop_s: float, random: Random) -> Iterator[float]:
         assert self.per_second
         gap_s, poisson = 1 / self.per_second, self.arrivals == "poisson"
+        shape = self.arrival_shape or self.shape
         while True:
-            now_s += (
-                random.expovariate(1 / gap_s) if poisson else _pareto(random, gap_s, self.shape)
-            )
+            now_s += random.expovariate(1 / gap_s) if poisson else _pareto(random, gap_s, shape)
             if now_s >= stop_s:
                 return
             yield now_s
