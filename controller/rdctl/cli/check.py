@@ -1,7 +1,7 @@
-"""`rdctl check --connect`: what each switch lacks. It never bids, so it unseats nobody."""
+"""What `rdctl check` finds. With `--connect` it never bids, so it unseats nobody."""
 
 import asyncio
-from collections.abc import Awaitable, Mapping
+from collections.abc import Awaitable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from rdcommon.errors import UserError
@@ -26,6 +26,17 @@ class Findings:
     problems: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     buffers_bytes: Mapping[int, int] = field(default_factory=dict)
+
+
+def forwarding_gaps(deployment: Deployment) -> Iterator[tuple[str, str]]:
+    """Each switch's name with a warning of traffic that its config does not forward."""
+    for name, switch in deployment.config.switches.items():
+        plan = deployment.config.plans[name]
+        if plan.forwarding:
+            for port in sorted({link.port for link in plan.links} - {*plan.forwarding.ports}):
+                yield name, f"link {port} gets no frames, as its port is not in `forwarding`"
+        elif deployment.endpoints[name].target.runs_built_in and not switch.pipeline:
+            yield name, "the built-in pipeline drops every frame; add `forwarding`"
 
 
 async def examine(deployment: Deployment) -> dict[str, Findings]:

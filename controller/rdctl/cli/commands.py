@@ -108,6 +108,8 @@ def check(config: Path, connect: bool, flows: tuple[str, ...]) -> None:
     findings = asyncio.run(check.examine(prepared)) if connect else {}
     buffers = {name: found.buffers_bytes for name, found in findings.items()}
     print(forecast.render(prepared, buffers, mixes))
+    for name, line in check.forwarding_gaps(prepared):
+        print(f"{name}: warning: {line}")
     for name, found in findings.items():
         for line in found.problems or [f"ready; the pipeline {found.pipeline}"]:
             print(f"{name}: {line}")

@@ -1,10 +1,12 @@
 """`rdctl check` prints the buffer and the shares that a link then really gets."""
 
 import re
+import shutil
 
 import pytest
 from click.testing import CliRunner
 
+from p4src.compile import COMPILED
 from rdcommon.quantities import parse_rate
 from rdctl.cli.commands import app
 from tests.controller.policies.traffic import Traffic
@@ -38,6 +40,27 @@ def test_a_class_without_flows_and_a_policy_without_k_have_no_share(check):
     assert [line.split()[-1] for line in printed.splitlines()[1:4]] == ["-", "5Mbit", "-"]
 
 
+@pytest.mark.parametrize(
+    ("forwarding", "warnings"),
+    [
+        ("forwarding: {pairs: [[1, 2]]}", []),
+        ("forwarding: {pairs: [[1, 3]], bridge: {ports: [2, 4]}}", []),
+        (
+            "forwarding: {pairs: [[1, 3]]}",
+            ["link 2 gets no frames, as its port is not in `forwarding`"],
+        ),
+        ("", ["the built-in pipeline drops every frame; add `forwarding`"]),
+        ("pipeline: .", []),
+    ],
+)
+def test_it_warns_of_links_that_no_frame_would_reach(check, tmp_path, forwarding, warnings):
+    for name in ("v1model.json", "v1model.p4info.txtpb"):
+        shutil.copy(COMPILED / name, tmp_path)
+    printed = check(CONFIG.replace("forwarding: {pairs: [[1, 2]]}", forwarding))
+    assert re.findall("s1: warning: (.*)", printed) == warnings
+    assert printed.endswith("The config is valid.\n")
+
+
 @pytest.mark.parametrize("flows", ["4", "0+0", "-1+2", "a+b", "1+2+3", "9" * 400 + "+1"])
 def test_other_numbers_of_flows_are_refused(check, flows):
     assert "like 20+4" in check(CONFIG, f"--flows={flows}")
@@ -56,3 +79,4 @@ def test_a_tofinos_links_share_what_the_chip_holds(check, links, buffer, chip):
     printed = check(f"switches: {{s1: {{target: tofino, links: {{{links}}}}}}}")
     assert f"s1:8  {buffer}" in re.sub(" {2,}", "  ", printed)
     assert f"taken to be a Tofino {chip} with the SDE's default pool" in printed
+    assert "warning" not in printed
