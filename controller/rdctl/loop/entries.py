@@ -96,7 +96,7 @@ def _terms(link: Link, site: Site, shares: Shares, dither: float) -> Action:
     tick_s = site.traits.tick_s
     fast = shares.fast_queue or FastQueue(link.rate_bps, Depths(), promotes=False)
     unit_s = tick_s / costs.UNITS_PER_TICK
-    log = _rate_scale(site.traits.cost_framing(link), tick_s).log
+    log = _rate_scale(site.traits.load_framing(link), tick_s).log
     return action(
         f"rd_share_{site.framing_number}",
         judges=int(shares.fast_queue is not None),

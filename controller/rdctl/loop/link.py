@@ -55,7 +55,7 @@ class ManagedLink:
         if self.site.traits.drops_take_link_time:
             dropped_bps = self._load.R.dropped_bps + self._load.D.dropped_bps
             self._discard_bps += DISCARD_GAIN * (dropped_bps - self._discard_bps)
-        if self.link.framing:
+        if self.site.traits.shaper_overhead_bytes is not None:
             self._sent = counts.sent()
         if self._load.D.greedy_flows:
             self._dither = (self._dither + GOLDEN_STEP) % 1
@@ -130,7 +130,7 @@ class ManagedLink:
             link, self._driver.buffer_bytes(link), self._load, self._last_state
         )
         discard = min(round(self._discard_bps / link.rate_bps, 2), MAX_DISCARD_PART)
-        factor = shaping.rate_factor(link, self.site.traits.shaper_overhead_bytes, self._sent)
+        factor = shaping.rate_factor(link, self.site.traits, self._sent)
         self.queues = PortQueues(link, self._decision.queues, discard * link.rate_bps, factor)
 
     def _queue_entries(self) -> Entries:

@@ -8,6 +8,7 @@ import math
 from typing import NamedTuple
 
 from rdctl.model import ETHERNET_HEADER_BYTES, LEAST_FRAME_BYTES, Link
+from rdctl.targets.base import Traits
 
 # The most by which full frames overrun the line, if they follow small ones or the controller stops.
 MAX_OVERRUN = 0.05
@@ -24,11 +25,12 @@ class Sent(NamedTuple):
     frame_bytes: float = 0.0
 
 
-def rate_factor(link: Link, shaper_overhead_bytes: int | None, sent: Sent) -> float:
+def rate_factor(link: Link, traits: Traits, sent: Sent) -> float:
     """The shaper's rate over the link's."""
-    framing = link.framing
-    if framing is None or shaper_overhead_bytes is None:
+    shaper_overhead_bytes = traits.shaper_overhead_bytes
+    if shaper_overhead_bytes is None:
         return 1.0
+    framing = traits.line_framing(link)
     least, full = LEAST_FRAME_BYTES, link.mtu_bytes + ETHERNET_HEADER_BYTES
 
     def fit(mean_bytes: float) -> float:

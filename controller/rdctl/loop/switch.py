@@ -91,7 +91,7 @@ class ControlLoop:
             # Before their entries go, which are all that tells a later controller of these ports.
             await self._driver.release(sorted(numbers.keys() - ports))
         placements = place_links(self._pipeline, self._driver.pipe, ports, numbers)
-        framing = self._driver.traits.cost_framing
+        framing = self._driver.traits.load_framing
         columns, lengths = number_framings(set(map(framing, plan.links)), tables.installed)
         self._links = {
             link.port: ManagedLink(

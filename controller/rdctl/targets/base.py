@@ -68,16 +68,20 @@ class Traits:
     max_buffer_bytes: float = math.inf
     """For one link. A target that refused a link's settings would fail for its other links too."""
 
-    def cost_framing(self, link: Link) -> Framing:
-        """What ingress charges: no less than the shaper does, lest it underrate a backlog."""
-        framing = link.framing or Framing(self.wire_overhead_bytes)
+    def line_framing(self, link: Link) -> Framing:
+        """How the link's rate counts a frame."""
+        return link.framing or Framing(self.wire_overhead_bytes)
+
+    def load_framing(self, link: Link) -> Framing:
+        """What a link's load is measured in, and what ingress charges.
+
+        It is no less than the shaper counts, or a backlog would be underrated and a link that the
+        shaper holds back would not look full.
+        """
+        framing = self.line_framing(link)
         if self.shaper_overhead_bytes is None:
             return framing
         return Framing(max(framing.overhead_bytes, self.shaper_overhead_bytes), framing.least_bytes)
-
-    def load_framing(self, link: Link) -> Framing:
-        """What a link's load is measured in."""
-        return self.cost_framing(link) if link.framing else Framing(self.wire_overhead_bytes)
 
 
 class Review(NamedTuple):

@@ -10,6 +10,7 @@ from rdctl.loop.shaping import MAX_OVERRUN, Sent, rate_factor
 from rdctl.model import Framing, Link
 from rdctl.targets.tofino.driver import TofinoQueues
 from tests.controller.loop.test_framing import K_ERRORS, RATE_BPS, line_bps, overload
+from tests.controller.policies.traffic import Traffic
 from tests.support import virtual
 from tests.support.frames import D, R
 from tests.support.line import DOCSIS, ETHERNET, MIXES, PPPOE, line_waits_s
@@ -24,7 +25,7 @@ def factor_after(framing, sizes, load):
     """After a period in which these frames took `load` of the line."""
     rounds = load * 1e9 / 8 / sum(map(framing.size, sizes))
     sent = Sent(rounds * len(sizes), rounds * sum(sizes))
-    return rate_factor(Link(1, 1e9, framing=framing), ADDED_BYTES, sent)
+    return rate_factor(Link(1, 1e9, framing=framing), TofinoQueues.traits, sent)
 
 
 def line_load(framing, sizes, factor):
@@ -50,7 +51,11 @@ def test_calls_on_a_half_empty_link_leave_it_safe_for_a_download(framing):
 
 
 class FixedOverheadQueues(virtual.DirectQueues):
-    traits = replace(virtual.DirectQueues.traits, shaper_overhead_bytes=ADDED_BYTES)
+    traits = replace(
+        virtual.DirectQueues.traits,
+        shaper_overhead_bytes=ADDED_BYTES,
+        wire_overhead_bytes=ETHERNET.overhead_bytes,
+    )
 
     async def apply(self, ports):
         [(link, queues, _, factor)] = ports
@@ -82,3 +87,14 @@ def test_the_line_forms_no_queue_and_k_and_d_hold(monkeypatch, framing, mix, use
     assert (r_bps + d_bps) / RATE_BPS == pytest.approx(used, abs=0.007)
     assert r_bps / d_bps == pytest.approx(2, rel=K_ERRORS[mix])
     assert rig.status.classes.D.drops.late == 0
+
+
+def test_a_link_without_an_overhead_is_ethernet_and_polices_a_flood_of_short_frames(monkeypatch):
+    monkeypatch.setattr(virtual, "DirectQueues", FixedOverheadQueues)
+    traffic = Traffic(4, rate_bps=2e6)
+    traffic.flows(4, R, 0.6e6, size=200)
+    traffic.flow(R, 4e6, size=200)
+    assert traffic.run(4).classes.R.drops.policed > 0
+    assert max(line_waits_s(traffic.rig.departures, 2e6, ETHERNET)) < 0.005
+    last = [left for left in traffic.rig.departures if left.start_ns >= 3 * virtual.SECOND]
+    assert len(last) * 8 * ETHERNET.size(200) == pytest.approx(2e6, rel=0.007)

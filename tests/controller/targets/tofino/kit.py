@@ -9,6 +9,8 @@ from tests.p4src.compiler import read_p4info
 one_chip = pytest.mark.parametrize("switch", ["tf1"], indirect=True)
 
 HEARTBEAT = ("rd_epoch", "rd_lease")
+# An idle link's shaper is raised by what it counts of a full frame beyond what Ethernet does.
+IDLE_FACTOR = 1549 / 1538
 
 
 def built_for(switch):

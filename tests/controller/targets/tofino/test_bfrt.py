@@ -11,6 +11,7 @@ from rdctl.pipeline.constants import BRIDGE_BYTES
 from rdctl.pipeline.placement import Placement
 from rdctl.targets.tofino.bfrt import NO_PROGRAM
 from tests.controller.targets.tofino.kit import (
+    IDLE_FACTOR,
     Owner,
     built_for,
     config,
@@ -255,7 +256,7 @@ def test_a_rate_that_is_set_moves_the_shaper_up_to_the_ports_speed(site, started
     for gbit in (0.2, 5):
         daemon.ask("set", rate=f"{gbit}Gbit")
         assert started.port("tm.port.sched_shaping", 8)["max_rate"] == pytest.approx(
-            gbit * 1e6, rel=0.003
+            gbit * 1e6 * IDLE_FACTOR, rel=0.003
         )
     with pytest.raises(UserError, match="s1:8: rate 40Gbit is above its speed, 10Gbit"):
         daemon.ask("set", rate="40Gbit")

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from rdswitch.virtual import VirtualSwitch
+from tests.controller.targets.tofino.kit import IDLE_FACTOR
 from tests.support.lab import eventually
 from tests.support.virtual import program
 
@@ -73,4 +74,6 @@ def test_the_controller_attaches_brings_ports_up_and_reports_tail_drops(switch, 
             controller.terminate()
     assert link["classes"]["D"]["drops"]["tail"] == 5
     assert sorted(switch.ports) == [0, 8]
-    assert switch.port("tm.port.sched_shaping", 8)["max_rate"] == pytest.approx(1e6, rel=0.002)
+    assert switch.port("tm.port.sched_shaping", 8)["max_rate"] == pytest.approx(
+        1e6 * IDLE_FACTOR, rel=0.002
+    )
