@@ -12,6 +12,8 @@ from tests.support.lab import SCRIPTS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# Tests make packets by the million, and collecting garbage would take a sixth of their time.
+gc.set_threshold(100_000)
 
 
 NEEDS = {
@@ -23,12 +25,6 @@ NEEDS = {
     "systemd": (lambda: shutil.which("systemd-analyze"), "systemd is not installed"),
     "sde": (sde_source, "no SDE source tree in $SDE, or around a run_switchd.sh on PATH"),
 }
-
-
-def pytest_collection_finish():
-    """Tests make packets by the million, and collecting garbage would take a sixth of the time."""
-    gc.freeze()
-    gc.set_threshold(100_000)
 
 
 def pytest_runtest_setup(item):

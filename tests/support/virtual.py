@@ -1,11 +1,11 @@
 """The real P4 program and the real control loop, together on the virtual clock."""
 
 import asyncio
-import heapq
+from bisect import bisect_left
 from dataclasses import replace
 from functools import cache
 from importlib.resources import files
-from itertools import count
+from operator import itemgetter
 
 from finsy.proto import p4i, p4r, rpc_code
 from google.protobuf import text_format
@@ -18,11 +18,14 @@ from rdctl.targets.embedded.driver import EmbeddedQueues
 from rdswitch.p4runtime.arbitration import Arbiter
 from rdswitch.p4runtime.rpcs import Rpcs
 from rdswitch.p4runtime.status import StatusError
-from rdswitch.virtual import VirtualSwitch
+from rdswitch.virtual import Departure, VirtualSwitch
 
 MS = 1_000_000
 SECOND = 1000 * MS
 IN, OUT = 1, 2
+_time = itemgetter(0)
+# A loop for each tick would cost as much as the tick.
+_run = asyncio.new_event_loop().run_until_complete
 
 
 @cache
@@ -80,7 +83,7 @@ class Rig:
         self.pipeline = Pipeline(program()[0])
         self.departures = []
         self._arrivals = []
-        self._order = count()
+        self._sorted = True
         self.start_controller()
 
     @property
@@ -96,19 +99,20 @@ class Rig:
         self.loop = ControlLoop(
             self.plan, self.pipeline, self.client, self.queues, lambda: self.now_ns / SECOND
         )
-        asyncio.run(self.loop.start())
+        _run(self.loop.start())
         self._next_tick_ns = self.now_ns + self._tick_ns
 
     def reconfigure(self, plan):
         self.plan = plan
-        asyncio.run(self.loop.reconfigure(plan))
+        _run(self.loop.reconfigure(plan))
 
     def set(self, **settings):
         links = tuple(replace(link, **settings) for link in self.plan.links)
         self.reconfigure(replace(self.plan, links=links))
 
     def send(self, at_ns, frame, port=IN):
-        heapq.heappush(self._arrivals, (int(at_ns), next(self._order), port, frame))
+        self._arrivals.append((int(at_ns), port, frame))
+        self._sorted = False
 
     def stream(self, frame, rate_bps, start_ns, end_ns):
         """Send a frame at a steady rate, and say how many times."""
@@ -122,7 +126,7 @@ class Rig:
         first = len(self.departures)
         while controller and self._next_tick_ns <= until_ns:
             self._run_switch(max(self._next_tick_ns, self.now_ns))
-            asyncio.run(self._control())
+            _run(self._control())
             self._next_tick_ns = self.now_ns + self._tick_ns
         self._run_switch(int(until_ns))
         return self.departures[first:]
@@ -142,12 +146,14 @@ class Rig:
         await self.loop.tick()
 
     def _run_switch(self, until_ns):
-        while self._arrivals and self._arrivals[0][0] < until_ns:
-            at_ns, _, port, frame = heapq.heappop(self._arrivals)
-            self.switch.inject(self.start_ns + at_ns, port, frame)
+        if not self._sorted:
+            self._arrivals.sort(key=_time)
+            self._sorted = True
+        start_ns, due = self.start_ns, bisect_left(self._arrivals, until_ns, key=_time)
+        for at_ns, port, frame in self._arrivals[:due]:
+            self.switch.inject(start_ns + at_ns, port, frame)
+        del self._arrivals[:due]
         self.departures += [
-            left._replace(
-                start_ns=left.start_ns - self.start_ns, end_ns=left.end_ns - self.start_ns
-            )
-            for left in self.switch.run_until(self.start_ns + until_ns)
+            Departure(port, first_ns - start_ns, last_ns - start_ns, frame)
+            for port, first_ns, last_ns, frame in self.switch.run_until(start_ns + until_ns)
         ]
