@@ -24,6 +24,8 @@ LOGS = "logs"
 PROGRAM_BYTES = 100 << 20
 # A byte in flight is held by its sender, by a switch and by its receiver, each with overhead.
 COPIES = 8
+# What a receiver holds before it reads, with its overhead.
+TCP_FLOW_BYTES = 512 << 10
 
 
 def measure(case: Case, policy: str, seed: int) -> dict[str, Any]:
@@ -153,4 +155,6 @@ def _memory_bytes(case: Case) -> int:
         if hop.queue and hop.name in in_flight_s
     )
     nodes = len(topology.switches) + len({g.source for g in case.groups.values()})
-    return guest.BASE_MEMORY_BYTES + nodes * PROGRAM_BYTES + int(COPIES * bits / 8)
+    flows = sum(group.count for group in case.groups.values() if group.sender.protocol == "tcp")
+    traffic_bytes = flows * TCP_FLOW_BYTES + int(COPIES * bits / 8)
+    return guest.BASE_MEMORY_BYTES + nodes * PROGRAM_BYTES + traffic_bytes

@@ -208,6 +208,10 @@ def _stats(**counts):
         (Health(datagrams=1000, late_datagrams=500), "50.00% of datagrams were sent late"),
         (Health(missed_captures=1), "the captures missed 1 frames"),
         (Health(cpu={"traffic on h1": 0.99}, cores=4), "traffic on h1 used a whole core"),
+        (
+            Health(tcp_memory_pressures=1),
+            "TCP ran short of memory; raise the sysctl net.ipv4.tcp_mem",
+        ),
         (Health(cpu=dict.fromkeys("abc", 0.65), cores=2), "the lab used every core"),
         (Health(cpu={"s": 0.8}, kept_waiting={"s": 0.75}), "s was kept waiting for a processor"),
     ],

@@ -68,6 +68,14 @@ def test_each_flow_has_its_own_access_link_and_every_segment_can_be_acknowledged
         assert metrics["s2>s1.class_ratio"] == pytest.approx(expected, rel=0.05)
 
 
+@pytest.mark.virtual
+def test_a_guest_has_tcp_memory_for_a_thousand_downloads(tmp_path):
+    options = ("--case", "*=true]", "--set", "v4.count=1000", "--set", "access_rate=null")
+    [run] = virtual_runs(tmp_path, DOWNLOADS, *options)
+    assert run["health"]["tcp_memory_pressures"] == 0
+    assert run["figures"]["v4.throughput"] > 15e6
+
+
 def new_connections(chosen):
     """For each case, whether a new connection uses SACK, and its retransmission timeout."""
     with Lab(chosen[0].topology) as lab:

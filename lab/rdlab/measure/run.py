@@ -29,7 +29,7 @@ from rdlab.measure.tally import Tally
 from rdlab.measure.timeline import BIN_S, Timeline
 from rdlab.measure.tuning import tune
 from rdlab.measure.validity import Health
-from rdlab.network import forked, interfaces, qdiscs
+from rdlab.network import forked, interfaces, netns, qdiscs
 from rdlab.network.lab import Lab
 from rdlab.network.scheduling import renice, renice_session, waited_s
 from rdlab.peers import PEERS
@@ -153,6 +153,10 @@ class _Run:
         has_peer = any(hop.runs_peer for hop in self._lab.topology.managed_hops())
         return qdiscs.peer_drops(self._lab.namespace()) if has_peer else 0
 
+    def _tcp_memory_pressures(self, host: str) -> int:
+        with self._lab.inside(host):
+            return netns.tcp_counter("TCPMemoryPressures")
+
     def _cpu_s(self) -> dict[str, float]:
         used_s = {process.title: process.cpu_s() for process in self._lab.processes}
         return used_s | {"the measurement": time.process_time()}
@@ -234,4 +238,5 @@ class _Run:
             failed_connections=sum(outcome.failed_connections for outcome in outcomes),
             emulation=emulation,
             cores=len(os.sched_getaffinity(0)),
+            tcp_memory_pressures=sum(map(self._tcp_memory_pressures, timeline.traffic.plans)),
         )

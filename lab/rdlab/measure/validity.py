@@ -32,6 +32,8 @@ class Health:
     kept_waiting: Mapping[str, float] = field(default_factory=dict)
     """By switch, how many of its threads waited for a processor, on average."""
     cores: int = 1
+    tcp_memory_pressures: int = 0
+    """How often TCP ran short of memory, warm-up included. Hosts then drop what they receive."""
 
     def faults(self) -> list[str]:
         """Each reason for which the run is invalid."""
@@ -48,6 +50,8 @@ class Health:
         check(self.late_datagrams, self.datagrams, MAX_LATE, "{} of datagrams were sent late")
         if self.missed_captures:
             faults.append(f"the captures missed {self.missed_captures} frames")
+        if self.tcp_memory_pressures:
+            faults.append("TCP ran short of memory; raise the sysctl net.ipv4.tcp_mem")
         if sum(self.cpu.values()) > MAX_CPU * self.cores:
             faults.append("the lab used every core")
         # An embedded switch counts its late frames itself.

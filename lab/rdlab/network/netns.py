@@ -38,6 +38,13 @@ def sysctl(settings: Mapping[str, object]) -> None:
             Path("/proc/sys/net", key).write_text(str(value))
 
 
+def tcp_counter(name: str) -> int:
+    """One of the extended TCP counters of the namespace that this thread is in."""
+    lines = Path("/proc/thread-self/net/netstat").read_text().splitlines()
+    names, values = (line.split() for line in lines if line.startswith("TcpExt:"))
+    return int(values[names.index(name)])
+
+
 def destroy(names: Collection[str]) -> None:
     """Ends what still runs in the namespaces, which would keep them alive, and deletes them."""
     present = [name for name in names if (DIRECTORY / name).exists()]

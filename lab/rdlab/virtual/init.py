@@ -14,6 +14,9 @@ _MS_RDONLY = 1
 _SYSCTLS = {
     # A burst takes no virtual time, so the whole of it is in the backlog at once.
     "net/core/netdev_max_backlog": 1 << 20,
+    # The default is a tenth of the memory, which the send buffers of 300 flows exceed. Those
+    # buffers all refer to the same pages, and the guest has memory for the rest.
+    "net/ipv4/tcp_mem": f"{1 << 30} {1 << 30} {1 << 30}",
     "fs/file-max": 1 << 22,
 }
 _libc = ctypes.CDLL(None, use_errno=True)
