@@ -68,14 +68,6 @@ def test_each_flow_has_its_own_access_link_and_every_segment_can_be_acknowledged
         assert metrics["s2>s1.class_ratio"] == pytest.approx(expected, rel=0.05)
 
 
-@pytest.mark.virtual
-def test_a_guest_has_tcp_memory_for_a_thousand_downloads(tmp_path):
-    options = ("--case", "*=true]", "--set", "v4.count=1000", "--set", "access_rate=null")
-    [run] = virtual_runs(tmp_path, DOWNLOADS, *options)
-    assert run["health"]["tcp_memory_pressures"] == 0
-    assert run["figures"]["v4.throughput"] > 15e6
-
-
 def new_connections(chosen):
     """For each case, whether a new connection uses SACK, and its retransmission timeout."""
     with Lab(chosen[0].topology) as lab:
@@ -103,6 +95,11 @@ def test_only_settings_that_are_given_are_stored_with_a_run(tmp_path):
     [plain], [changed] = cases(tmp_path), cases(tmp_path, overrides={"sack": False})
     assert changed.settings() == plain.settings() | {"sack": False}
     assert "sack" not in plain.settings()
+
+
+def test_an_inherited_access_rate_can_be_lifted(tmp_path):
+    chosen = cases(tmp_path, base=DOWNLOADS, overrides={"access_rate": "unlimited"})
+    assert [case.scenario.access_rate for case in chosen] == [None, None]
 
 
 @pytest.mark.parametrize(

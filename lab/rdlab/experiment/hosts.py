@@ -2,12 +2,16 @@
 
 from typing import Annotated
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from rdcommon.fields import Duration, NotBoolean, Rate
 from rdcommon.sections import Section
 
 LINUX_INITIAL_WINDOW = 10
+
+
+def _unlimited(value: object) -> object:
+    return None if value == "unlimited" else value
 
 
 def _whole_milliseconds(time_s: float) -> float:
@@ -19,7 +23,7 @@ def _whole_milliseconds(time_s: float) -> float:
 class HostSettings(Section):
     """A key that is left out keeps Linux's default."""
 
-    access_rate: Rate | None = None
+    access_rate: Annotated[Rate | None, BeforeValidator(_unlimited)] = None
     """The rate of a link that each flow has to itself, as if it came from a host of its own."""
     initial_window: Annotated[int, Field(ge=1, le=1000), NotBoolean] | None = None
     delayed_acks: bool | None = None
