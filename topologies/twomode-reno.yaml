@@ -28,9 +28,9 @@ cases:
   twomode:
     traffic: {rival20: &twomode {cc: rd_twomode}, rival40: *twomode, rival60: *twomode}
     goals:
-      - {figure: reno20.rate, relative_to: {case: reno}, at_least: 0.8, at_most: 1.25, paper: unharmed}
-      - {figure: reno40.rate, relative_to: {case: reno}, at_least: 0.8, at_most: 1.25, paper: unharmed}
-      - {figure: reno60.rate, relative_to: {case: reno}, at_least: 0.8, at_most: 1.25, paper: unharmed}
-      - {figure: s1>to20.utilisation, relative_to: {case: reno}, paper: above 1}
-      - {figure: s1>to40.utilisation, relative_to: {case: reno}, paper: above 1}
-      - {figure: s1>to60.utilisation, relative_to: {case: reno}, paper: above 1}
+      - {figure: reno20.rate, relative_to: {case: reno}, at_least: 0.8, at_most: 1.25, paper: undisturbed}
+      - {figure: reno40.rate, relative_to: {case: reno}, at_least: 0.8, at_most: 1.25, paper: undisturbed}
+      - {figure: reno60.rate, relative_to: {case: reno}, at_least: 0.8, at_most: 1.25, paper: undisturbed}
+      - {figure: s1>to20.utilisation, relative_to: {case: reno}, paper: larger}
+      - {figure: s1>to40.utilisation, relative_to: {case: reno}, paper: larger}
+      - {figure: s1>to60.utilisation, relative_to: {case: reno}, paper: larger}
