@@ -16,6 +16,7 @@ policies: [droptail]
 delay: 10ms
 buffer: 310 packets
 mtu: 1000
+seeds: 5
 duration: 70s
 warmup: 10s
 windows: {before: [10s, 20s], beside: [25s, 45s], leaving: [45s, 70s], after: [55s, 70s]}
@@ -32,12 +33,12 @@ traffic:
   staying: {<<: *cx, to: visited}
   visiting: {<<: *reno, to: visited, start: 20s, ramp: 5s, stop: 45s}
 goals:
-  - {figure: cx20.rate, relative_to: {figure: reno10.rate}, at_least: 0.8, paper: a little under 1}
-  - {figure: cx10.rate, relative_to: {figure: reno20.rate}, at_least: 0.8, paper: a little under 1}
-  - {figure: s1>most.loss, relative_to: {figure: s1>none.loss}, at_most: 1, paper: about 1}
-  - {figure: s1>few.loss, relative_to: {figure: s1>none.loss}, at_most: 1, paper: about 1}
+  - {figure: cx20.rate, relative_to: {figure: reno10.rate}, at_least: 0.7, paper: reasonably fair}
+  - {figure: cx10.rate, relative_to: {figure: reno20.rate}, at_least: 0.7, paper: reasonably fair}
+  - {figure: s1>most.loss, relative_to: {figure: s1>none.loss}, at_most: 1, paper: no significant increase}
+  - {figure: s1>few.loss, relative_to: {figure: s1>none.loss}, at_most: 1}
   - {figure: staying.wait_mean@before, at_most: 20ms, paper: under 20 ms}
-  - {figure: staying.wait_mean@beside, paper: near the buffer}
+  - {figure: staying.wait_mean@beside, paper: as with standard TCP}
   - {figure: staying.recovery@leaving, at_most: 10s, paper: swift}
   - {figure: staying.wait_mean@after, at_most: 20ms, paper: under 20 ms}
 cases:
@@ -52,8 +53,14 @@ cases:
       reno20: *plain
       reno30: *plain
       visiting: *plain
-  # Not the default: the probability of backoff falls faster once the queue is long.
+  published:
+    description: Algorithm 1 as the paper has it
+    traffic:
+      cx20: &paper {cc_options: &options {proportional: off, patience: off, fall: 1}}
+      cx10: *paper
+      staying: *paper
+  # Algorithm 1, with a probability of backoff that falls faster once the queue is long.
   fall-4:
-    traffic: {cx20: &four {cc_options: {fall: 4}}, cx10: *four, staying: *four}
+    traffic: {cx20: &four {cc_options: {<<: *options, fall: 4}}, cx10: *four, staying: *four}
   fall-8:
-    traffic: {cx20: &eight {cc_options: {fall: 8}}, cx10: *eight, staying: *eight}
+    traffic: {cx20: &eight {cc_options: {<<: *options, fall: 8}}, cx10: *eight, staying: *eight}

@@ -53,15 +53,18 @@ KINDS = {
     "count_or_off": Kind(
         "off or a whole number up to 1000000", {"": 1}, 0, 10**6, {"off": 0, "false": 0}, whole=True
     ),
-    "power": Kind("a whole number from 1 to 8", {"": 1}, 1, 8, whole=True),
+    "power": Kind("a whole number from 0 to 8", {"": 1}, 0, 8, whole=True),
     "time": Kind("a time from 1us to 10s, such as 20ms", _MICROSECONDS, 1, 10**7),
     "time_or_auto": Kind("auto or a time such as 100ms", _MICROSECONDS, 1, 10**7, {"auto": 0}),
+    "time_or_off": Kind(
+        "off or a time up to 10s, such as 2s", _MICROSECONDS, 1, 10**7, {"off": 0, "false": 0}
+    ),
     "fraction": Kind("a share above 0, such as 5% or 0.05", {"": ONE, "%": ONE / 100}, 1, ONE),
     "rate": Kind("a rate up to 1000Gbit, such as 5Mbit", _BITS, 0, 10**12, {"0": 0}),
     "dscp": Kind(_DSCP, {"": 1}, 0, 63, _DSCPS, whole=True),
     "switch": Kind("on or off", {}, 0, 1, _SWITCH),
 }
-"""In eBPF a time is in microseconds, auto is 0, a fraction counts 1 / ONE, a rate is in bit/s."""
+"""In eBPF a time is in µs, auto and off are 0, a fraction counts 1 / ONE, a rate is in bit/s."""
 
 
 @dataclass(frozen=True)

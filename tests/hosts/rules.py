@@ -38,6 +38,7 @@ def _u32_members():
 class TcpSock(ctypes.Structure):
     _fields_ = (
         ("icsk_ca_priv", ctypes.c_uint64 * 13),
+        ("tcp_mstamp", ctypes.c_uint64),
         *((name, ctypes.c_uint32) for name in _u32_members()),
         ("is_cwnd_limited", ctypes.c_uint8, 1),
     )
@@ -59,6 +60,7 @@ class Connection(TcpSock):
 
     def __init__(self, control, cwnd, ssthresh=None, min_rtt_ms=None, **settings):
         super().__init__(
+            tcp_mstamp=10**9,
             snd_cwnd=cwnd,
             snd_ssthresh=ssthresh or cwnd,
             snd_cwnd_clamp=2**32 - 1,
@@ -90,6 +92,8 @@ class Connection(TcpSock):
         ctypes.c_int.in_dll(self._library, "is_in_maps").value = found
 
     def sample(self, rtt_ms, segments=1):
+        """The clock moves on by an RTT for each window."""
+        self.tcp_mstamp += round(1000 * rtt_ms * segments / self.snd_cwnd)
         self.srtt_us = round(8000 * rtt_ms)
         self.hook("pkts_acked", (ctypes.c_int32 * 2)(segments, round(1000 * rtt_ms)))
 

@@ -32,3 +32,6 @@ char licence[] SEC("license") = "Dual BSD/GPL";
 
 INLINE u64 min(u64 a, u64 b) { return a < b ? a : b; }
 INLINE u64 max(u64 a, u64 b) { return a > b ? a : b; }
+
+// value * share / ONE without overflow, for a share up to ONE.
+INLINE u64 scaled(u64 value, u64 share) { return value / ONE * share + value % ONE * share / ONE; }

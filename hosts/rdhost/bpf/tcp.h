@@ -9,6 +9,7 @@ struct inet_connection_sock {
 
 struct tcp_sock {
   struct inet_connection_sock inet_conn;
+  u64 tcp_mstamp;  // now, in microseconds
   u32 snd_cwnd, snd_ssthresh, snd_cwnd_clamp, prior_cwnd;
   u32 snd_una, snd_nxt;
   u32 mss_cache, srtt_us, data_segs_in, data_segs_out, max_packets_out;

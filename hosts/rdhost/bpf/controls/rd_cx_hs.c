@@ -5,13 +5,9 @@
 #include "highspeed.h"
 
 void HOOK(cong_avoid, struct tcp_sock* tp, u32 ack, u32 acked) {
-  if (backs_off(tp, acked)) {
-    settle_at(tp, decrease_to(tp, ONE - b(tp->snd_cwnd)));
-  } else {
-    increase(tp, acked, a(tp->snd_cwnd));
-  }
+  if (!backs_off(tp, acked, b(tp->snd_cwnd))) increase(tp, acked, a(tp->snd_cwnd));
 }
 
-u32 HOOK(ssthresh, struct tcp_sock* tp) { return decrease_to(tp, ONE - b(tp->snd_cwnd)); }
+u32 HOOK(ssthresh, struct tcp_sock* tp) { return after_loss(tp, b(tp->snd_cwnd)); }
 
 CONTROL();
