@@ -35,7 +35,7 @@ control FifoEgress(
             RdMcp.apply(packet, queue[15:1], bridge.arrived, wait, headers.shim);
 #endif
 #if RD_WITH_TMD
-            RdTmd.apply(packet, bridge, queue[14:0], departed, verdict);
+            RdTmd.apply(packet, bridge, queue[14:0], departed, wait, verdict);
 #endif
 #if RD_WITH_RED || RD_WITH_RIO
             RdRed.apply(packet, bridge.class, queue[15:1], departed, wait, verdict);

@@ -1,24 +1,34 @@
 // TMD: each class may fill only its own partition of the FIFO.
 //
-// Ingress cannot see the queue, so the partitions are enforced in egress. A packet that leaves
-// begins an interval, which covers all the packets that had arrived by then: exactly what the queue
-// held at that moment. Those beyond their class's partition are dropped. The first packet to have
-// arrived later begins the next interval.
+// Ingress cannot see the queue, so the partitions are enforced in egress. What leaves while a packet
+// waits is exactly what the queue held when it arrived. So a class is within its partition if it
+// sends at most that much in one wait, or a fraction of it in that fraction of a wait. Egress cuts
+// time into such intervals, and drops what a class sends beyond its allowance in each.
+//
+// Drops come in a run at the end of an interval, and a long run costs TCP a timeout. A's intervals
+// are therefore short. S's are longer, since slow start sends in bursts.
 #pragma once
 #include <fifo_target.p4>
 #include "intervals.p4"
+
+// An interval is the wait shifted right by this.
+#define RD_TMD_A_SHIFT 3
+#define RD_TMD_S_SHIFT 1
 
 control RdTmd(
     in rd_departure_t packet,
     in rd_bridge_h bridge,
     in rd_number_t queue,
     in rd_time_t departed,
+    in rd_time_t wait,
     inout rd_verdict_t verdict)
 {
     @name(".rd_tmd_intervals") RdIntervals(RD_QUEUES) intervals;
     @name(".rd_tmd_bytes") RdByteCount(RD_QUEUES) byte_count;
 
     rd_bytes_t limit;
+    rd_time_t span;
+    rd_time_t since;
     rd_time_t ended;
     rd_bytes_t ahead;
     rd_bytes_t excess;
@@ -37,6 +47,31 @@ control RdTmd(
         actions = { partition; }
         const default_action = partition(RD_UNLIMITED);
         size = RD_QUEUES;
+    }
+
+    @hidden
+    action scale_a() {
+        span = wait >> RD_TMD_A_SHIFT;
+        limit = limit >> RD_TMD_A_SHIFT;
+    }
+
+    @hidden
+    action scale_s() {
+        span = wait >> RD_TMD_S_SHIFT;
+        limit = limit >> RD_TMD_S_SHIFT;
+    }
+
+    @hidden
+    table scales {
+        key = { bridge.class : ternary; }
+        actions = { scale_a; scale_s; }
+        const entries = { 1 : scale_s(); }
+        const default_action = scale_a();
+    }
+
+    @hidden
+    action look_back() {
+        since = departed - span;
     }
 
     @hidden
@@ -69,7 +104,9 @@ control RdTmd(
     apply {
         partitions.apply();
         if (RD_WORTH_RUNNING(limit != RD_UNLIMITED)) {
-            intervals.apply(queue, bridge.arrived, departed, ended);
+            scales.apply();
+            look_back();
+            intervals.apply(queue, since, departed, ended);
             byte_count.apply(queue, ended, packet.length, ahead);
             compare();
             rules.apply();

@@ -7,6 +7,7 @@ from pydantic import Field
 from rdcommon.fields import NotBoolean
 from rdcommon.sections import Section
 from rdctl.model import Link, PerClass
+from rdctl.pipeline.constants import P4
 from rdctl.pipeline.entries import Entries, action, key, saturated
 from rdctl.policies import droptail
 from rdctl.policies.base import Decision, Load, Policy
@@ -16,6 +17,7 @@ from rdctl.policies.rd_published import INITIAL_FLOWS
 LEAST_FRAMES = 2
 # Packets beyond a partition are dropped only as they leave, and must not crowd out the other class.
 FIFO_BUFFERS = 1.5
+INTERVALS_PER_WAIT = PerClass(1 << P4["RD_TMD_A_SHIFT"], 1 << P4["RD_TMD_S_SHIFT"])
 
 
 class TmdSettings(Section):
@@ -44,12 +46,12 @@ def decide(
 
 class TmdLink(shedding.SheddingLink):
     def entries(self, link: Link, decision: Decision) -> Entries:
-        """Egress compares the bytes ahead of a packet, so a limit leaves room for one more."""
+        """Egress compares the bytes ahead of a packet, so each interval has room for one more."""
         assert decision.class_limits_bytes
         frame_bytes = link.frame_bytes + self.site.traits.egress_overhead_bytes
         partitions = {
             key("rd_tmd", port=link.port, traffic_class=number): action(
-                "rd_tmd_partition", bytes=saturated(size - frame_bytes)
+                "rd_tmd_partition", bytes=saturated(size - INTERVALS_PER_WAIT[number] * frame_bytes)
             )
             for number, size in enumerate(decision.class_limits_bytes)
         }

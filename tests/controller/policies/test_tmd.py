@@ -1,5 +1,7 @@
 """TMD, with the real P4 program and control loop on the virtual clock."""
 
+from itertools import pairwise
+
 import pytest
 
 from rdctl.model import Link, PerClass
@@ -33,14 +35,29 @@ def test_the_partitions_follow_equation_5_4_and_are_never_empty(k, load, partiti
     assert decision.class_limits_bytes == partitions
 
 
-def test_each_class_keeps_what_its_partition_holds_in_the_order_of_arrival():
+def overflow(flag):
+    """One class sends 1.1 times the link's rate, and the other 0.2. Gives the first's serials."""
     rig = new_rig()
-    for serial in range(440):
-        rig.send(0, tcp(size=SIZE, serial=serial, reserved=SLOW_START * (serial % 2)))
-    serials = [serial_of(one.frame) for one in rig.run(SECOND, controller=False)]
-    assert serials == sorted(serials)
-    in_s = sum(serial % 2 for serial in serials)
-    assert (len(serials) - in_s, in_s) == (98, 197), "each frame counts with its bridge header"
+    for serial in range(2200):
+        rig.send(serial * MS * 10 // 11, tcp(size=SIZE, serial=serial, reserved=flag))
+    rig.stream(tcp(size=SIZE, reserved=SLOW_START - flag), 0.2 * RATE_BPS, 0, 2 * SECOND)
+    return [
+        [serial_of(one.frame) for one in left if one.frame[46] & SLOW_START == flag]
+        for left in (rig.run(until_s * SECOND, controller=False) for until_s in (2, 3))
+    ]
+
+
+@pytest.mark.parametrize(("flag", "partition"), [(0, 100), (SLOW_START, 200)])
+def test_a_class_that_overflows_keeps_its_partition_full_in_the_order_of_arrival(flag, partition):
+    sent, still_queued = overflow(flag)
+    assert sent == sorted(sent)
+    assert len(still_queued) == pytest.approx(partition, rel=0.1)
+
+
+def test_class_a_loses_its_excess_in_short_runs():
+    sent, _ = overflow(0)
+    runs = [later - earlier - 1 for earlier, later in pairwise(sent[500:])]
+    assert 0 < max(runs) <= 8, "the excess of a whole wait is about 35 frames"
 
 
 @pytest.mark.parametrize("start_ns", [10 * SECOND, (1 << 32) * 1000 - SECOND])
