@@ -1,5 +1,5 @@
 # Podlesny, "Networking Mechanisms for Delay-Sensitive Applications", sections 5.4.2 to 5.4.4.
-# The thesis has five runs of 60 s at each point, and more points.
+# The thesis has five runs at each point, and more points. The TCP is that of its simulator.
 version: 1
 description: Web transfers beside long flows, under TMD and drop-tail
 topology: dumbbell
@@ -8,7 +8,11 @@ rate: 100Mbit
 delay: 10ms
 buffer: 250ms
 mtu: 1000
-duration: 30s
+access_rate: 200Mbit
+initial_window: 2
+delayed_acks: false
+sack: false
+duration: 60s
 warmup: 10s
 traffic:
   long: {kind: tcp, class: R, count: 100, cc: reno, from: h1, to: h3, rtt: [104ms, 300ms],
@@ -24,7 +28,7 @@ cases:
          at_least: 1.2, paper: 1.19 to 1.37}
       - &completion {figure: web.completion_mean, policy: tmd, relative_to: *droptail}
       - &unharmed {figure: long.throughput, policy: tmd, relative_to: *droptail,
-                   at_least: 0.98, at_most: 1.02, paper: 1}
+                   at_least: 0.98, at_most: 1.02, paper: the same}
   busy:
     description: The busy end of figure 5.9
     traffic: {web: {per_second: 300}}

@@ -73,12 +73,12 @@ class Peer:
         self.send("S")
         return self.read()
 
-    def send(self, flags="A", data=b"", tos=0, **fields):
+    def send(self, flags="A", data=b"", tos=0, window=16 * MSS, **fields):
         """The kernel has dealt with the segment when this returns."""
         near, far = _ADDRESSES[self._version]
         ip = IP(tos=tos) if self._version == 4 else IPv6(tc=tos)
         ip.src, ip.dst = far, near
-        tcp = TCP(sport=80, dport=self._port, flags=flags, window=16 * MSS, **fields)
+        tcp = TCP(sport=80, dport=self._port, flags=flags, window=window, **fields)
         tcp.seq, tcp.ack = self._sequence, self._acknowledged % 2**32
         os.write(self._tun, bytes(ip / tcp / data))
         self._sequence += len(data)

@@ -40,6 +40,16 @@ def test_every_segment_of_a_short_flow_is_flagged(connect, control, version):
     assert flags([*sent, fin, peer.read()]) == {SLOW_START}
 
 
+def test_the_flag_ends_once_the_window_has_outgrown_a_short_transfer(connect):
+    peer = connect("reno")
+    peer.accept()
+    flights = []
+    for count in (10, 20, 40, 1):
+        flights.append(peer.take(count))
+        peer.acknowledge(flights[-1][-1], window=60 * MSS)
+    assert [flags(flight) for flight in flights] == [{SLOW_START}] * 3 + [{0}]
+
+
 def test_the_acks_of_a_long_download_are_not_flagged(connect):
     peer = connect()
     peer.accept()

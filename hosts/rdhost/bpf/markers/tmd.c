@@ -5,6 +5,9 @@
 
 #define NO_THRESHOLD 0x7FFFFFFF
 #define INITIAL_WINDOW 10
+// Not in the thesis. Linux sets no first ssthresh, so one large transfer would go on doubling until
+// it had filled S's partition, at the cost of every short one.
+#define MAX_SHORT_WINDOW 64
 
 INLINE bool in_slow_start(struct tcp_sock* tp) {
   struct inet_connection_sock___kernel* connection = (void*)tp;
@@ -29,6 +32,7 @@ INLINE bool is_class_s(struct __sk_buff* skb, const struct segment* segment) {
   struct tcp_sock* tp = sender_of(skb);
   // A SYN-ACK and the last ACK of a closed socket come from no full connection.
   if (!tp) return !has_data;
+  if (tp->snd_cwnd > MAX_SHORT_WINDOW) return false;
   return in_slow_start(tp) && (has_data || !is_receiver(tp));
 }
 
