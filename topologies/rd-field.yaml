@@ -51,6 +51,15 @@ cases:
       video: {kind: video, dscp: EF, rate: 2Mbit, from: h5, to: h4}
     goals: [{figure: video.loss, at_most: 0%}]
 
+  unmarked-call:
+    description: An unmarked video call sends three quarters of an upload's rate through a slow uplink
+    rate: 10Mbit
+    traffic:
+      r: {count: 4, start: 3s}
+      voice: {count: 0}
+      video: {kind: video, class: R, rate: 1.5Mbit, from: h5, to: h4}
+    goals: [{figure: video.loss, at_most: 0.03%}, {figure: video.wait_p99, at_most: 10ms}]
+
   acks:
     description: Four downloads send their ACKs through a slow uplink that four uploads fill
     rate: 10Mbit
@@ -59,6 +68,13 @@ cases:
       r: {count: 4}
       down: {kind: tcp, class: R, count: 4, cc: bbr, from: h3, to: h2}
     goals: [*no-loss, {figure: down.throughput, at_least: 40Mbit}]
+
+  streams:
+    description: Marked video takes half of the link beside one download
+    traffic:
+      r: {count: 1}
+      video: {kind: video, dscp: EF, count: 8, rate: 1.25Mbit, from: h2, to: h4}
+    goals: [*no-loss, {figure: video.loss, at_most: 0.03%}]
 
   room:
     description: A fast marked stream on a link with room, and a short burst in R every 8 s

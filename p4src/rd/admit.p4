@@ -8,6 +8,8 @@
 
 // A host is busy once it leads 1/8 of the fast queue's rate by T / 32.
 #define RD_CALM RD_UNDER(RD_T / 32)
+// A light flow is in a burst from a lead of T / 4, which is more than a video keyframe gives it.
+#define RD_STEADY 0 &&& 0x7e
 RD_COST_CONTROL(RdFastCost, 3)
 
 control RdAdmit(
@@ -139,9 +141,9 @@ control RdAdmit(
             (_, _, _, 0, _, _, _, _, _,          _,          _, _,       _) : r_queue();
             (_, _, _, _, _, _, 1, 1, RD_UNDER_T, _,          _, _,       _) : heavy();
             (_, _, _, _, _, _, 1, 1, _,          _,          _, _,       _) : ahead();
-            (_, _, _, _, _, _, _, _, _,          0,          _, RD_CALM, _) : light();
+            (_, _, _, _, _, _, _, _, _,          RD_STEADY,  _, RD_CALM, _) : light();
             (_, _, _, _, _, _, _, _, _,          _,          _, _,       RD_PROTOCOL_TCP) : heavy();
-            (_, _, _, _, _, _, _, _, _,          0,          _, _,       _) : busy_host();
+            (_, _, _, _, _, _, _, _, _,          RD_STEADY,  _, _,       _) : busy_host();
         }
         const default_action = heavy();
     }

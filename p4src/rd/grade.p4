@@ -14,7 +14,6 @@
 #define RD_LENGTH_BITS 16
 #endif
 typedef bit<RD_LENGTH_BITS> rd_length_t;
-#define RD_SMALL 0 &&& ~(rd_length_t)127
 
 control RdGrade(
     in rd_bridge_h bridge,
@@ -62,9 +61,9 @@ control RdGrade(
         }
         actions = { stay; promote; }
         const entries = {
-            (_,        RD_SMALL, _) : stay();
-            (_,        _,        0) : stay();
-            (RD_YOUNG, _,        _) : promote();
+            (_,        RD_ACK_SIZED(rd_length_t), _) : stay();
+            (_,        _,                         0) : stay();
+            (RD_YOUNG, _,                         _) : promote();
         }
         const default_action = stay();
     }

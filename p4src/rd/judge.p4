@@ -11,7 +11,7 @@
 #define RD_NEARLY_FULL 28 &&& 0x7c
 #define RD_FULL 32 &&& 0x60
 #define RD_BEHIND 0x40 &&& 0x40
-#define RD_ACK_SIZED 0 &&& 0xff80
+#define RD_ACK RD_ACK_SIZED(bit<16>)
 
 struct rd_judgement_t {
     bit<1>     owns;        // no other flow in the cell is faster
@@ -23,7 +23,7 @@ struct rd_judgement_t {
 }
 
 RD_COST_CONTROL(RdHeavyCost, 0)
-// A flow is slow under 1/32 of R's limit, where rates vary widely, or under half of D's.
+// A TCP flow is slow under 1/32 of R's limit, where rates vary widely. In D any is under half.
 RD_COST_CONTROL(RdRCost, 5)
 RD_COST_CONTROL(RdDCost, 1)
 
@@ -74,6 +74,13 @@ control RdJudge(
         judgement.pooled = terms.by_host;
     }
 
+    // An unmarked stream may be almost as fast as a download, and half of the downloads are slower
+    // than their mean. So such a flow is slow under half the rate that made it heavy.
+    @hidden
+    action pace_stream(in rd_units_t heavy_cost) {
+        slow_cost = heavy_cost << 1;
+    }
+
     RD_JOINER(join)
     RD_SEE(see, last_seen, RD_JOIN(join, terms.cell, claims_d), stamp, stale)
 
@@ -107,10 +114,9 @@ control RdJudge(
     // A flow outruns its first clock by a lead of 2 T in R and T in D. One step is enough for a TCP
     // flow that is far past D's share, since its window may take seconds to grow further.
     //
-    // It is light again once it has been slow for 8 T, and ACKs do not count toward its speed. A
+    // It is light again once it has been slow for 8 T, and ACKs do not count toward its speed. A D
     // flow that is not TCP may be a stream that fits, so it stays heavy only while it acts as a
-    // download does. In R that is to lead its first clock. In D it is to be T ahead of its limit,
-    // and to heed the signals short of the full lead.
+    // download does: it is T ahead of its limit, and heeds the signals short of the full lead.
     @hidden
     table rules {
         key = {
@@ -132,15 +138,14 @@ control RdJudge(
             (_, _, _, _, _, _,               16 &&& 0x50, _,              _) : hold();
             (_, _, _, _, _, _,               RD_FULL,     _,              _) : hold();
             (_, _, _, _, 1, _,               8 &&& 0x48,  _,              _) : hold();
-            (_, _, _, _, _, RD_PROTOCOL_TCP, _,           _,              RD_ACK_SIZED) : run_down();
+            (_, _, _, _, _, RD_PROTOCOL_TCP, _,           _,              RD_ACK) : run_down();
+            (_, _, _, _, 0, _,               _,           _,              _) : extend();
             (_, _, _, _, _, RD_PROTOCOL_TCP, 0,           _,              _) : extend();
             (_, _, _, _, _, RD_PROTOCOL_TCP, RD_BEHIND,   _,              _) : extend();
-            (_, _, _, _, 1, RD_PROTOCOL_TCP, _,           RD_FULL,        _) : hold();
+            (_, _, _, _, _, RD_PROTOCOL_TCP, _,           RD_FULL,        _) : hold();
             (_, _, _, _, _, RD_PROTOCOL_TCP, _,           _,              _) : extend();
-            (_, _, _, _, 0, _,               0,           _,              _) : run_down();
-            (_, _, _, _, 0, _,               RD_BEHIND,   _,              _) : run_down();
-            (_, _, _, _, 1, _,               _,           RD_UNDER_T,     _) : run_down();
-            (_, _, _, _, 1, _,               _,           RD_BEHIND,      _) : run_down();
+            (_, _, _, _, _, _,               _,           RD_UNDER_T,     _) : run_down();
+            (_, _, _, _, _, _,               _,           RD_BEHIND,      _) : run_down();
             (_, _, _, _, _, _,               _,           RD_FULL,        _) : run_down();
             (_, _, _, _, _, _,               _,           RD_NEARLY_FULL, _) : run_down();
             (_, _, _, _, _, _,               _,           _,              _) : extend();
@@ -179,6 +184,9 @@ control RdJudge(
                            judgement.pooled, judgement.first_lead);
         limit_clocks.apply(terms.grades, RD_CELL, now, cost, stale, judgement.owns,
                            judgement.pooled, judgement.lead);
+        if (claims_d == 0 && packet.key.protocol != RD_PROTOCOL_TCP) {
+            pace_stream(heavy_cost);
+        }
         rules.apply();
         if (judgement.first_lead[31:31] == 0) {
             judgement.heavy_lead = judgement.first_lead;

@@ -26,6 +26,9 @@ const bit<1> RD_CLASS_D = 1;
 
 const bit<8> RD_PROTOCOL_TCP = 6;
 
+// The pattern of a length under 128 bytes.
+#define RD_ACK_SIZED(length_t) 0 &&& ~(length_t)127
+
 // A flow's identity. Fields that a packet lacks must be zero.
 struct rd_flow_key_t {
     bit<128> source;

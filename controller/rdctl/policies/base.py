@@ -62,6 +62,7 @@ class Depths(NamedTuple):
     ahead: float = 0.0
     """A heavy D flow that is ahead of its share."""
     unmarked: float = 0.0
+    """It is below `heavy` under overload, and otherwise above it."""
     heavy: float = 0.0
     """Any other heavy D flow, a light one in a burst, or TCP from a busy host."""
     busy_host: float = 0.0
@@ -91,7 +92,7 @@ class Shares(NamedTuple):
     due_bps: PerClass[float]
     """What a greedy flow is to get. It is only reported."""
     limit_bps: PerClass[float]
-    """What a heavy flow is held to. It is light again under 1/32 of R's, or half of D's."""
+    """What a heavy flow is held to. TCP is light again under 1/32 of R's, or half of D's."""
     fast_queue: FastQueue | None = None
     """Without it, flows are graded but not held to their limits."""
 

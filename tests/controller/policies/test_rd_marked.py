@@ -148,3 +148,33 @@ def test_tcp_is_searched_for_a_crowd_once_light_flows_are_refused(light_refused_
     shares = decision.shares
     assert (shares.tcp_heavy_bps.D < 55e6 / 84) == searches
     assert pytest.approx(shares.due_bps.R) == shares.heavy_bps.D
+
+
+def video(traffic, rate_bps, **header):
+    """Thirty frames a second, each paced at 2.5 times the mean rate."""
+    frames = (n / 30 for n in range(30 * traffic.end_s))
+    return [
+        packet
+        for at_s in frames
+        for packet in traffic.flow(D, 2.5 * rate_bps, at_s, at_s + 1 / 75, size=1200, **header)
+    ]
+
+
+def test_video_that_peaks_above_half_of_a_short_queues_link_loses_nothing():
+    traffic = Traffic(4, 15e6, d_s=0.005)
+    download = traffic.flow(R, 11e6)
+    calls = video(traffic, 2.5e6, source=800, port=1) + video(traffic, 2.5e6, source=800, port=2)
+    traffic.finish()
+    assert outcome(calls).lost == 0
+    assert outcome(download, 2, 4).bps > 9e6
+
+
+@pytest.mark.parametrize(
+    ("light_bps", "fast_bps"), [(10e6, 50e6), (25e6, 62.5e6), (70e6, 75e6), (80e6, 50e6)]
+)
+def test_r_lends_half_of_its_reserve_only_to_marked_flows_that_fit(light_bps, fast_bps):
+    r = Load(greedy_flows=1, returning_flows=1, greedy_bps=100e6 - light_bps, span_s=0.4)
+    d = Load(returning_flows=20, light_bps=light_bps, span_s=0.4)
+    decision, _ = decide(Link(1, 100e6), 3_000_000, PerClass(r, d), None)
+    assert decision.shares.fast_queue.rate_bps == fast_bps
+    assert decision.shares.fast_queue.reserves

@@ -117,10 +117,41 @@ def test_only_ect_1_under_rd_is_marked_once_it_has_waited_1_ms(policy, dscp, ecn
 
 
 def test_an_unmarked_stream_that_was_caught_once_returns_to_the_fast_queue():
-    traffic = Traffic(10)
+    traffic = Traffic(11)
     traffic.downloads(4, R)
     stream = traffic.flow(R, 1e6, source=900, port=4500)
     traffic.flow(R, 10e6, 2, 3, source=900, port=4500)
     traffic.finish()
     assert outcome(stream, 3, 4).waits_s[0] > SLOW_S
-    assert outcome(stream, 8, 10).waits_s[-1] < 0.01
+    assert outcome(stream, 9, 11).waits_s[-1] < 0.01
+
+
+def test_an_unmarked_stream_that_is_almost_as_fast_as_the_downloads_stays_fast_as_they_begin():
+    traffic = Traffic(6, rate_bps=10e6)
+    stream = traffic.flow(R, 1.5e6, size=1200)
+    traffic.downloads(4, start_s=1, protocol=TCP)
+    traffic.finish()
+    assert outcome(stream, 3, 6).waits_s[-1] < SLOW_S
+
+
+def test_a_download_that_is_not_tcp_stays_in_rs_queue_at_under_the_mean_rate():
+    traffic = Traffic(9, rate_bps=10e6)
+    traffic.downloads(3, protocol=TCP)
+    own = {"source": 900, "port": 443}
+    traffic.flow(R, 6e6, 1, 2, **own)
+    slower = traffic.flow(R, 1.6e6, 2, **own)
+    traffic.finish()
+    assert outcome(slower, 3, 9).waits_s[0] > SLOW_S
+
+
+def test_the_bursts_of_a_marked_download_do_not_push_an_unmarked_call_into_rs_queue():
+    traffic = Traffic(5, rate_bps=15e6)
+    traffic.downloads(protocol=TCP)
+    calls = traffic.calls(10, R)
+    own = {"source": 900, "port": 443, "protocol": TCP}
+    bursts = []
+    for start_s in (2 + n / 5 for n in range(15)):
+        bursts += traffic.flow(D, 30e6, start_s, start_s + 0.008, **own)
+    traffic.finish()
+    assert outcome(bursts).lost > 0
+    assert outcome(calls, 2, 5).waits_s[-1] < SLOW_S

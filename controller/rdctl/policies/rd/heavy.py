@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rdctl.model import Link, PerClass
 from rdctl.pipeline.constants import P4
 from rdctl.policies.base import FastQueue, Load
-from rdctl.policies.rd import share
+from rdctl.policies.rd import queues, share
 from rdctl.policies.sizing import clamp
 
 # No flow is heavy below this rate, which covers a call with uncompressed audio.
@@ -21,6 +21,8 @@ T_S = (1 << P4["RD_T_BITS"]) * 1e-6
 class Thresholds(NamedTuple):
     tcp_bps: PerClass[float] = PerClass(0.0, 0.0)
     other_bps: PerClass[float] = PerClass(0.0, 0.0)
+    unhelped_s: PerClass[float] = PerClass(0.0, 0.0)
+    """For how long a crowd has outlasted a threshold that would have found it, were it TCP."""
 
 
 def follow(
@@ -28,25 +30,26 @@ def follow(
 ) -> Thresholds:
     """A flow is heavy above a greedy R flow's rate, which beside it is half the link at most.
 
-    Half of R's greedy flows are slower than their mean, so in R it takes half that rate. Unmarked
-    TCP that outlasts a short transfer is a download, however slowly it has begun.
+    Unmarked TCP that outlasts a short transfer is a download, however slowly it has begun, and
+    half of the downloads are slower than their mean.
 
-    Calls and streams are not TCP, so the other flows are searched for a crowd only if the search
-    among TCP has not helped, and in D only if they lose more than a few flows' bursts explain.
+    Calls and streams are not TCP, so the other flows are searched for a crowd only once TCP flows
+    have had a full lead's time to show, and in D only if light flows alone would fill the queue.
     """
-    d_bps = min(r_flow_bps, link.rate_bps / 2)
-    r_bps = d_bps / 2
-    r_tcp_bps = clamp(SHORT_TRANSFER_BYTES * 8 / (2 * T_S), r_bps / 8, r_bps)
+    bps = min(r_flow_bps, link.rate_bps / 2)
+    r_tcp_bps = clamp(SHORT_TRANSFER_BYTES * 8 / (2 * T_S), bps / 16, bps / 2)
     crowded = _crowded(load, queue)
-    r_left, d_left = (
-        seeking and tcp_bps <= max(_mean_bps(own), LEAST_HEAVY_BPS)
-        for own, seeking, tcp_bps in zip(load, crowded, last.tcp_bps, strict=True)
-    )
-    d = load.D
-    d_left &= d.light_refused_bps > (d.young_bps + d.greedy_bps + _mean_bps(d)) / 16
-    tcp_bps = map(_next_bps, load, (r_tcp_bps, d_bps), last.tcp_bps, crowded, strict=True)
-    other_bps = map(_next_bps, load, (r_bps, d_bps), last.other_bps, (r_left, d_left), strict=True)
-    return Thresholds(PerClass(*tcp_bps), PerClass(*other_bps))
+    unhelped_s = PerClass(*map(_unhelped_s, load, crowded, last.tcp_bps, last.unhelped_s))
+    r_left, d_left = (own_s > 4 * T_S for own_s in unhelped_s)
+    d_left &= queues.light_offered_bps(load) > share.FULL_PART * queue.rate_bps
+    tcp_bps = map(_next_bps, load, (r_tcp_bps, bps), last.tcp_bps, crowded, strict=True)
+    other_bps = map(_next_bps, load, (bps, bps), last.other_bps, (r_left, d_left), strict=True)
+    return Thresholds(PerClass(*tcp_bps), PerClass(*other_bps), unhelped_s)
+
+
+def _unhelped_s(load: Load, crowded: bool, tcp_bps: float, last_s: float) -> float:
+    searched = tcp_bps <= max(_mean_bps(load), LEAST_HEAVY_BPS)
+    return last_s + load.span_s if crowded and searched else 0
 
 
 def _next_bps(load: Load, wanted_bps: float, last_bps: float, seeking: bool) -> float:
