@@ -39,12 +39,12 @@ def follow(
     bps = min(r_flow_bps, link.rate_bps / 2)
     r_tcp_bps = clamp(SHORT_TRANSFER_BYTES * 8 / (2 * T_S), bps / 16, bps / 2)
     crowded = _crowded(load, queue)
-    unhelped_s = PerClass(*map(_unhelped_s, load, crowded, last.tcp_bps, last.unhelped_s))
-    r_left, d_left = (own_s > 4 * T_S for own_s in unhelped_s)
+    r_s, d_s = map(_unhelped_s, load, crowded, last.tcp_bps, last.unhelped_s, strict=True)
+    r_left, d_left = r_s > 4 * T_S, d_s > 4 * T_S
     d_left &= queues.light_offered_bps(load) > share.FULL_PART * queue.rate_bps
     tcp_bps = map(_next_bps, load, (r_tcp_bps, bps), last.tcp_bps, crowded, strict=True)
     other_bps = map(_next_bps, load, (bps, bps), last.other_bps, (r_left, d_left), strict=True)
-    return Thresholds(PerClass(*tcp_bps), PerClass(*other_bps), unhelped_s)
+    return Thresholds(PerClass(*tcp_bps), PerClass(*other_bps), PerClass(r_s, d_s))
 
 
 def _unhelped_s(load: Load, crowded: bool, tcp_bps: float, last_s: float) -> float:
