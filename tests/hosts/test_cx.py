@@ -92,7 +92,8 @@ def test_by_default_the_probability_does_not_fall():
 def queued(delay_ms, cwnd, min_rtt_ms=100, control="rd_cx"):
     """A sender with the default settings whose average delay has reached `delay_ms`."""
     cx = Connection(control, cwnd, min_rtt_ms=min_rtt_ms)
-    for _ in range(100):
+    cx.ack(min_rtt_ms)
+    for _ in range(1500 // (min_rtt_ms + delay_ms)):
         cx.sample(min_rtt_ms + delay_ms, segments=cwnd)
     cx.ack(min_rtt_ms + delay_ms)
     return cx
@@ -121,9 +122,20 @@ def test_a_large_window_waits_for_one_step_to_show_and_a_small_one_does_not():
     assert [backs_off(small, 0, 108) for _ in range(2)] == [True, True]
 
 
+def test_a_long_queue_halves_a_large_window_only_once_an_rtt():
+    cx = queued(80, 1000)
+    assert sum(backs_off(cx, 0, 180) for _ in range(900)) == 1
+
+
 def test_there_is_no_backoff_once_the_queue_has_drained():
-    cx = queued(15, 100)
+    cx = queued(15, 10)
     assert [backs_off(cx, 0, rtt_ms) for rtt_ms in (101, 115)] == [False, True]
+
+
+def test_a_large_window_ignores_a_hiccup_of_one_rtt():
+    cx = Connection("rd_cx", 100, min_rtt_ms=100)
+    assert not any(backs_off(cx, 0, 120) for _ in range(120))
+    assert any(backs_off(cx, 0, 120) for _ in range(10))
 
 
 def test_slow_start_outlasts_a_burst_but_not_a_queue_of_half_an_rtt():

@@ -64,16 +64,21 @@ INLINE u64 whole_backoff(struct tcp_sock* tp, u32 acked, u64 delta, u64 decrease
 INLINE u64 proportional_backoff(struct tcp_sock* tp, u32 acked, u64 delta, u64 decrease) {
   struct cx* cx = own_state(tp);
   u64 min_rtt_us = flow_of(tp)->min_rtt_us;
-  // Slow start's bursts make a queue early. One that lasts half an RTT takes half the path's
-  // window, which has doubled by the time that this is seen.
-  if (in_slow_start(tp) && tp->tcp_mstamp - cx->empty_at_us < min_rtt_us / 2) return 0;
+  u64 stood_us = tp->tcp_mstamp - cx->empty_at_us;
+  bool is_large = p_max * tp->snd_cwnd >= ONE;
+  // Slow start's bursts make a queue early. One that stands for half an RTT takes half the path's
+  // window, which has doubled by the time that this is seen. A hiccup of the link makes a queue for
+  // one RTT, and a large window would take long to grow back.
+  u64 needed_us = in_slow_start(tp) ? min_rtt_us / 2 : is_large ? min_rtt_us * 3 / 2 : 0;
+  if (stood_us <= needed_us) return 0;
   delta = min(delta, queueing_delay_us(tp));  // the average lags behind a queue that is draining
   if (delta <= delta_min) return 0;
 
-  u64 share = 2 * ONE * delta / (min_rtt_us + delta);
-  if (share >= decrease) return whole_backoff(tp, acked, delta, decrease);
-  // A large window would take many steps before the first could show.
-  if (cx->waiting && p_max * tp->snd_cwnd >= ONE) return 0;
+  u64 share = min(2 * ONE * delta / (min_rtt_us + delta), decrease);
+  // A large window would take many steps before the first could show. Only a path so short that a
+  // short queue calls for whole backoffs can afford that, and it needs them to empty the queue.
+  bool is_short_path = share == decrease && delta <= delta_th;
+  if (is_large && cx->waiting && !is_short_path) return 0;
   u64 mean = scaled(backoff_probability(tp, delta), decrease);
   return scaled(bpf_get_prandom_u32(), share) < mean * acked ? share : 0;
 }
