@@ -123,6 +123,9 @@ def serve() -> NoReturn:
             value = function(*arguments)
         except (UserError, OSError) as error:
             value = UserError(str(error))
+        except ModuleNotFoundError as error:
+            # The command then names the extra to install.
+            value = error
         except Exception:
             value = RuntimeError(traceback.format_exc())
         _write_message(Path(_REPLY), value)
