@@ -6,29 +6,45 @@ BPF := hosts/rdhost/bpf
 export PATH := $(PATH):/usr/sbin:/sbin
 # The lab makes network namespaces.
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=SDE,SDE_INSTALL,RDLAB_KERNEL_SOURCE env "PATH=$(PATH)")
-# These tests need the machine to themselves.
-ALONE := live or tofino
+# With it, pytest would compile every test again in each of its processes.
+unexport PYTHONDONTWRITEBYTECODE
+# Many tests wait for a process, so one worker more than there are cores keeps the cores busy.
+WORKERS := $(shell expr $$(nproc) + 1)
 # How many generated frames `make model` sends through rd on the Tofino model.
 FRAMES := 100000
 # The release of clang-format and clang-tidy. Name an older one if your distribution lacks it.
 LLVM := 22
 
-.PHONY: demo test lint setup kernel p4 tofino model bench clean
+.PHONY: demo test test-live test-meanwhile lint quick-lint tidy setup kernel p4 tofino model bench clean
 
 demo: setup
 	@$(AS_ROOT) $(BIN)/rdlab run topologies/demo.yaml --out out/demo
 
-test: lint kernel $(BIN)/promtool
+test: quick-lint kernel $(BIN)/promtool
 	@scripts/install-packages openssl gpg systemd libprotobuf-dev protobuf-compiler protobuf-compiler-grpc
-	$(AS_ROOT) $(BIN)/pytest -m "not ($(ALONE))" -n auto --maxprocesses 4 --dist loadfile
-	$(AS_ROOT) $(BIN)/pytest -m "$(ALONE)"
+	$(AS_ROOT) $(BIN)/pytest -m "not (live or tofino)" -n $(WORKERS) --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+	@$(MAKE) --no-print-directory --jobs 2 --output-sync test-live test-meanwhile
 
-lint: setup
-	@scripts/install-packages clang-format-$(LLVM) clang-tidy-$(LLVM)
+# These run on the real clock and share the kernel's state, so they go one at a time.
+test-live:
+	$(AS_ROOT) $(BIN)/pytest -m live
+
+# These only compute, so they can have whatever time the live tests leave.
+test-meanwhile:
+	@chrt --idle 0 $(MAKE) --no-print-directory tidy
+	$(AS_ROOT) chrt --idle 0 $(BIN)/pytest -m "tofino and not live"
+
+lint: quick-lint tidy
+
+quick-lint: setup
+	@scripts/install-packages clang-format-$(LLVM)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	clang-format-$(LLVM) --dry-run --Werror $(NATIVE)/*.cc $(NATIVE)/*.h $(BPF)/*.[ch] $(BPF)/*/*.[ch]
+
+tidy:
+	@scripts/install-packages clang-tidy-$(LLVM) g++ libbpf-dev
 	clang-tidy-$(LLVM) --quiet $(NATIVE)/core.cc $(NATIVE)/p4.h -- -x c++ -std=c++23 -Wno-pragma-once-outside-header
 	clang-tidy-$(LLVM) --quiet $(BPF)/*/*.c -- -target bpf -std=gnu2x -I$(BPF)
 

@@ -1,4 +1,4 @@
-"""Skips, by marker, the tests whose tools are missing, and seeds the property tests."""
+"""Skips, by marker, the tests whose tools are missing, orders tests, and seeds property tests."""
 
 import gc
 import os
@@ -25,6 +25,12 @@ NEEDS = {
     "systemd": (lambda: shutil.which("systemd-analyze"), "systemd is not installed"),
     "sde": (sde_source, "no SDE source tree in $SDE, or around a run_switchd.sh on PATH"),
 }
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """Tests on the virtual clock are the longest. Begun last, they would leave workers idle."""
+    items.sort(key=lambda item: not item.get_closest_marker("virtual"))
 
 
 def pytest_runtest_setup(item):
