@@ -33,17 +33,19 @@ def follow(
     Unmarked TCP that outlasts a short transfer is a download, however slowly it has begun, and
     half of the downloads are slower than their mean.
 
-    Calls and streams are not TCP, so the other flows are searched for a crowd only once TCP flows
-    have had a full lead's time to show, and in D only if light flows alone would fill the queue.
+    Calls and streams are not TCP, so the other flows are searched for a crowd only if light flows
+    take more than their class may, and TCP flows have had a full lead's time to show.
     """
     bps = min(r_flow_bps, link.rate_bps / 2)
     r_tcp_bps = clamp(SHORT_TRANSFER_BYTES * 8 / (2 * T_S), bps / 16, bps / 2)
     crowded = _crowded(load, queue)
-    r_s, d_s = map(_unhelped_s, load, crowded, last.tcp_bps, last.unhelped_s, strict=True)
-    r_left, d_left = r_s > 4 * T_S, d_s > 4 * T_S
-    d_left &= queues.light_offered_bps(load) > share.FULL_PART * queue.rate_bps
+    offered_bps = queues.light_offered_bps(load)
+    r_left = crowded.R and queues.overloaded(link, load)
+    d_left = crowded.D and offered_bps > share.FULL_PART * queue.rate_bps
+    r_s, d_s = map(_unhelped_s, load, (r_left, d_left), last.tcp_bps, last.unhelped_s, strict=True)
+    seeking = r_s > 4 * T_S, d_s > 4 * T_S
     tcp_bps = map(_next_bps, load, (r_tcp_bps, bps), last.tcp_bps, crowded, strict=True)
-    other_bps = map(_next_bps, load, (bps, bps), last.other_bps, (r_left, d_left), strict=True)
+    other_bps = map(_next_bps, load, (bps, bps), last.other_bps, seeking, strict=True)
     return Thresholds(PerClass(*tcp_bps), PerClass(*other_bps), PerClass(r_s, d_s))
 
 

@@ -27,7 +27,7 @@ def settings(
     )
     limit_bytes = min(sure_bytes + BURST_BYTES, most_bytes, buffer_bytes // 2)
     # Unmarked flows yield to marked downloads under overload, or while R's queue is short anyway.
-    yields = light_offered_bps(load) > link.rate_bps / 2 or not load.R.heavy_flows
+    yields = overloaded(link, load) or not load.R.heavy_flows
     depths_bytes = _depths_bytes(limit_bytes, link.frame_bytes, yields)
     depths_s = Depths(*(size * 8 / rate_bps for size in depths_bytes))
 
@@ -43,6 +43,10 @@ def settings(
 
 def light_offered_bps(load: PerClass[Load]) -> float:
     return load.R.light_bps + load.D.light_bps + load.D.light_refused_bps
+
+
+def overloaded(link: Link, load: PerClass[Load]) -> bool:
+    return light_offered_bps(load) > link.rate_bps / 2
 
 
 def _depths_bytes(limit_bytes: int, frame_bytes: int, yields: bool) -> Depths:
