@@ -28,7 +28,8 @@ def settings(
     limit_bytes = min(sure_bytes + BURST_BYTES, most_bytes, buffer_bytes // 2)
     # Unmarked flows yield to marked downloads under overload, or while R's queue is short anyway.
     yields = overloaded(link, load) or not load.R.heavy_flows
-    depths_bytes = _depths_bytes(limit_bytes, link.frame_bytes, yields)
+    lends = load.R.heavy_flows > 0 and r_claim < r_part / 2
+    depths_bytes = _depths_bytes(limit_bytes, link.frame_bytes, yields, lends)
     depths_s = Depths(*(size * 8 / rate_bps for size in depths_bytes))
 
     # TCP sends in pairs, and starves if only one frame fits.
@@ -49,19 +50,19 @@ def overloaded(link: Link, load: PerClass[Load]) -> bool:
     return light_offered_bps(load) > link.rate_bps / 2
 
 
-def _depths_bytes(limit_bytes: int, frame_bytes: int, yields: bool) -> Depths:
+def _depths_bytes(limit_bytes: int, frame_bytes: int, yields: bool, lends: bool) -> Depths:
     """The backlog that each precedence may join.
 
     The last frame to join, an R frame on the wire and a call's frame take three frames more. But
     the backlog is reckoned at the queue's least rate, and a burst is sent at the link's, so the
     real one is shorter. However short the queue is, each precedence has a pair of frames more than
-    the last, and a busy host has room for a few video calls.
+    the last. While R lends to their peaks, a busy host has room for a few video calls.
     """
     pair = 2 * frame_bytes
     safe = min(BUSY_PART * limit_bytes, limit_bytes - 3 * frame_bytes)
     heavy = max(min(HEAVY_PART * limit_bytes, safe - pair), pair)
     unmarked = max(heavy - pair, pair) if yields else heavy + pair
-    busy_host = max(safe, unmarked + pair, 4 * pair)
+    busy_host = max(safe, unmarked + pair, 4 * pair if lends else 0)
     return Depths(AHEAD_PART * limit_bytes, unmarked, heavy, busy_host, light=2 * busy_host)
 
 
