@@ -28,7 +28,8 @@ def settings(
     limit_bytes = min(sure_bytes + BURST_BYTES, most_bytes, buffer_bytes // 2)
     # Unmarked flows yield to marked downloads under overload, or while R's queue is short anyway.
     yields = overloaded(link, load) or not load.R.heavy_flows
-    lends = load.R.heavy_flows > 0 and r_claim < r_part / 2
+    reserves = reserve >= _coarse(r_claim)
+    lends = reserves and r_claim < r_part / 2
     depths_bytes = _depths_bytes(limit_bytes, link.frame_bytes, yields, lends)
     depths_s = Depths(*(size * 8 / rate_bps for size in depths_bytes))
 
@@ -39,7 +40,7 @@ def settings(
         R=QueueSettings(0.9, r_limit_bytes),
         D=QueueSettings(0.1, limit_bytes, rate_bps, int(max(depths_bytes))),
     )
-    return queues, FastQueue(rate_bps, depths_s, promotes, reserves=reserve >= _coarse(r_claim))
+    return queues, FastQueue(rate_bps, depths_s, promotes, reserves)
 
 
 def light_offered_bps(load: PerClass[Load]) -> float:
