@@ -39,9 +39,9 @@ def test_a_flow_starts_at_80_kbit_and_asks_for_fairing():
         (Mode.STABLE, Load.HIGH, True, Mode.FAIRING, 1.08e6),
         (Mode.OVERLOADED, Load.MEDIUM, False, Mode.ENHANCING, 1.1e6),
         (Mode.STABLE, Load.MEDIUM, False, Mode.ENHANCING, 1.1e6),
-        (Mode.ENHANCING, Load.HIGH, False, Mode.SMOOTHING, 1.08e6),
-        (Mode.SMOOTHING, Load.HIGH, False, Mode.SMOOTHING, 1.08e6),
-        (Mode.SMOOTHING, Load.OVER, False, Mode.STABLE, 0.92e6),
+        (Mode.ENHANCING, Load.HIGH, False, Mode.SMOOTHING, 1.02e6),
+        (Mode.SMOOTHING, Load.HIGH, False, Mode.SMOOTHING, 1.02e6),
+        (Mode.SMOOTHING, Load.OVER, False, Mode.STABLE, 0.96e6),
         (Mode.STABLE, Load.HIGH, False, Mode.STABLE, 1e6),
         (Mode.STABLE, Load.OVER, False, Mode.OVERLOADED, 0.5e6),
         (Mode.FAIRING, Load.OVER, True, Mode.OVERLOADED, 0.5e6),
@@ -52,6 +52,21 @@ def test_a_flow_starts_at_80_kbit_and_asks_for_fairing():
 def test_each_mode_follows_its_rule(before, load, fairing, after, rate_bps):
     state = step(at(before), Feedback(load, fairing))
     assert (state.mode, state.rate_bps) == (after, pytest.approx(rate_bps))
+
+
+def test_a_fast_flow_smooths_by_the_step_of_the_thesis():
+    assert step(at(Mode.SMOOTHING, 5e6), HIGH).rate_bps == 5.08e6
+    assert step(at(Mode.SMOOTHING, 5e6), OVER).rate_bps == 4.92e6
+
+
+@pytest.mark.parametrize("flows", [20, 200, 400, 600, 2000])
+def test_any_number_of_equal_flows_settles_just_under_the_overload(flows):
+    state = at(Mode.OVERLOADED, 100e6 / flows)
+    for _ in range(40):
+        utilisation = flows * state.rate_bps / 200e6
+        state = step(state, Feedback(Load(sum(utilisation >= u for u in (0.48, 0.88, 0.98)))))
+    assert state.mode is Mode.STABLE
+    assert 0.94 <= utilisation < 0.98
 
 
 def test_the_rate_rises_once_in_400_ms_however_much_feedback_comes():
@@ -76,8 +91,8 @@ def test_new_overload_is_answered_at_once_and_lasting_overload_once_an_interval(
 
 def test_smoothing_steps_back_only_once():
     state = modes.advance(at(Mode.SMOOTHING), OVER, 9.7, MAX_BPS)
-    assert modes.advance(state, OVER, 9.9, MAX_BPS).rate_bps == 0.92e6
-    assert step(state, OVER).rate_bps == 0.46e6
+    assert modes.advance(state, OVER, 9.9, MAX_BPS).rate_bps == 0.96e6
+    assert step(state, OVER).rate_bps == 0.48e6
 
 
 @pytest.mark.parametrize(

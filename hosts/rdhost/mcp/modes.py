@@ -8,6 +8,11 @@ PERIOD_S = 0.2
 INTERVAL_S = 2 * PERIOD_S
 INITIAL_BPS = 80_000.0
 STEP_BPS = 80_000.0
+# Not in the thesis. Slow flows would overshoot the link together in smoothing, and settle a whole
+# step under it. So a step is at most these parts of the rate. The step back is the larger, to keep
+# the noise in a period's count from reading as another overload.
+MAX_STEP_UP = 0.02
+MAX_STEP_BACK = 0.04
 MIN_BPS = 10_000.0
 FAIRING_CYCLES = 7
 # A switch reports an overload at the end of a period, so a timer of exactly 2T from then would fire
@@ -82,9 +87,13 @@ def advance(state: State, feedback: Feedback, now_s: float, max_bps: float) -> S
     return _increase(state, feedback, now_s, max_bps) if due else state
 
 
+def _step_bps(state: State, max_part: float) -> float:
+    return min(STEP_BPS, max_part * state.rate_bps)
+
+
 def _decrease(state: State, feedback: Feedback, now_s: float) -> State:
     if state.mode is Mode.SMOOTHING and not feedback.lost:
-        mode, rate_bps = Mode.STABLE, state.rate_bps - STEP_BPS
+        mode, rate_bps = Mode.STABLE, state.rate_bps - _step_bps(state, MAX_STEP_BACK)
     else:
         mode, rate_bps = Mode.OVERLOADED, state.rate_bps / 2
     new_peak = feedback.load == Load.OVER and not state.just_decreased
@@ -111,7 +120,7 @@ def _increase(state: State, feedback: Feedback, now_s: float, max_bps: float) ->
     elif state.mode is Mode.STABLE:
         mode, rate_bps = Mode.STABLE, state.rate_bps
     else:
-        mode, rate_bps = Mode.SMOOTHING, state.rate_bps + STEP_BPS
+        mode, rate_bps = Mode.SMOOTHING, state.rate_bps + _step_bps(state, MAX_STEP_UP)
     # A fixed schedule gives every flow the same number of steps, however sparse its feedback is.
     on_schedule = now_s < state.due_s + PERIOD_S
     return replace(
