@@ -3,7 +3,8 @@
 #
 # The thesis gives no rates for this run, which lasts 600 s. The time to reach fair shares
 # grows with the rate, so s2-s3 has a fifth of its usual 20 Mbit/s. Packets are a fifth of the usual
-# size, so that a control period holds as many packets as usual.
+# size, so that a control period holds as many packets as usual. The thesis reports only that the
+# rates become fair, so the queue is printed and has no bound.
 version: 1
 description: MCP while the bottleneck moves from s1-s2 to s2-s3 (thesis 3.3.6)
 topology:
@@ -41,9 +42,9 @@ cases:
       - {figure: min_over_max@three, at_least: 0.85, paper: fair}
       - {figure: min_over_max@four, at_least: 0.85, paper: fair}
       - {figure: loss, at_most: 0}
-      - {figure: s1>s2.queue_max@before, relative_to: &tcp {case: tcp, policy: droptail}, at_most: 0.25}
-      - {figure: queue_max, relative_to: *tcp, at_most: 0.25}
-      - {figure: R.switch_wait_max, relative_to: *tcp, at_most: 0.25}
+      - {figure: s1>s2.queue_max@before, relative_to: &tcp {case: tcp, policy: droptail}}
+      - {figure: queue_max, relative_to: *tcp}
+      - {figure: R.switch_wait_max, relative_to: *tcp}
   tcp:
     description: The same flows with Reno, which fills a buffer within seconds
     policies: [droptail]

@@ -1,3 +1,4 @@
+# The bounds are ours, and the values under `paper` the thesis's.
 # queue_max comes from waits at the hosts, so a stall of the machine counts in it.
 # switch_wait_max is the wait in the link's queue alone.
 version: 1
@@ -21,7 +22,7 @@ cases:
     goals:
       - {figure: utilisation@stable, at_least: 0.9, paper: 0.97}
       - {figure: min_over_max@stable, at_least: 0.85, paper: 0.91}
-      - {figure: loss, at_most: 0, paper: 0}
+      - {figure: loss, at_most: 0}
       - {figure: queue_max, relative_to: {case: tcp, policy: droptail}, at_most: 0.25}
       - {figure: queue_max, paper: 7}
       - &switch {figure: R.switch_wait_max, relative_to: {case: tcp, policy: droptail}, at_most: 0.25}
@@ -39,8 +40,8 @@ cases:
     goals:
       - {figure: utilisation@stable, at_least: 0.9, paper: 0.92}
       - {figure: min_over_max@stable, at_least: 0.85}
-      - {figure: loss, at_most: 0, paper: 0}
-      - {figure: queue_max, relative_to: {case: tcp, policy: droptail}, at_most: 0.25, paper: 0.12}
+      - {figure: loss, at_most: 0}
+      - {figure: queue_max, relative_to: {case: tcp, policy: droptail}, at_most: 0.25, paper: 6 packets over 50}
       - {figure: queue_max, paper: 6}
       - *switch
       - {figure: queue_p99}
