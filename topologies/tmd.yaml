@@ -1,5 +1,5 @@
 # Podlesny, "Networking Mechanisms for Delay-Sensitive Applications", sections 5.4.2 to 5.4.4.
-# The thesis has five runs at each point, and more points. The TCP is that of its simulator.
+# The thesis has five runs of 60 s at each point, and more points. The TCP is that of its simulator.
 version: 1
 description: Web transfers beside long flows, under TMD and drop-tail
 topology: dumbbell
@@ -12,7 +12,7 @@ access_rate: 200Mbit
 initial_window: 2
 delayed_acks: false
 sack: false
-duration: 60s
+duration: 30s
 warmup: 10s
 traffic:
   long: {kind: tcp, class: R, count: 100, cc: reno, from: h1, to: h3, rtt: [104ms, 300ms],
