@@ -1,3 +1,6 @@
+# Podlesny and Williamson, "Providing Fairness Between TCP NewReno and TCP Vegas with RD Network
+# Services", with the TCP of its simulator. Its runs last 60 s. With web traffic its fairness index
+# compares all that the two kinds of flow send, and `relative_fairness` compares only the long flows.
 version: 1
 description: NewReno in R and Vegas in D, as in Podlesny and Williamson's evaluation, in shorter runs
 topology: dumbbell
@@ -5,6 +8,10 @@ policies: [isolate]
 rate: 100Mbit
 delay: 10ms
 mtu: 1000
+access_rate: 200Mbit
+initial_window: 2
+delayed_acks: false
+sack: false
 k: 1
 duration: 22s
 warmup: 8s
@@ -33,15 +40,18 @@ cases:
     sweep:
       reno-web.per_second, vegas-web.per_second: [50, 300]
     goals:
-      - {<<: *fair, paper: 0.75 to 0.96}
+      - &index {figure: s1>s2.D.throughput, relative_to: {figure: s1>s2.R.throughput}, policy: isolate,
+                at_least: 0.75, at_most: 1.05, paper: 0.75 to 0.96}
+      - &long {figure: relative_fairness, policy: isolate}
 
   slow:
     description: 10 Mbit/s, to which the web servers alone offer 24 Mbit/s (section IV-D)
     rate: 10Mbit
     traffic: {reno-web: *reno-web, vegas-web: *vegas-web}
     goals:
-      - {<<: *fair, paper: 0.61}
-      - {figure: vegas.loss, paper: 28%}
+      - {<<: *index, at_least: 0.61, paper: 0.61}
+      - *long
+      - {figure: s1>s2.D.loss, policy: isolate, paper: 28%}
 
   slow-scaled:
     description: 10 Mbit/s with a tenth of that traffic
@@ -56,7 +66,7 @@ cases:
     goals: [{<<: *fair, paper: null}]
 
   sudden:
-    description: 100 NewReno and 20 Vegas flows, then 100 and 100, then 20 and 100 (section IV-G)
+    description: 100 NewReno and 20 Vegas flows, then 100 and 100, then 20 and 100 (section IV-G, where the last is 0 and 100)
     policies: &all [isolate, droptail, red]
     duration: 36s
     windows: {first: [8s, 16s], second: [19s, 26s], third: [29s, 36s]}
@@ -69,7 +79,7 @@ cases:
       joining: {kind: tcp, class: D, count: 80, cc: rd_vegas, ecn: true, from: h2, to: h4, rtt: *rtt, start: 16s, ramp: 100ms}
     goals:
       - {<<: *fair, paper: [near 1, near 1, near 1]}
-      - {figure: relative_fairness, policy: &others [droptail, red], paper: well under 1}
+      - {figure: relative_fairness, policy: &others [droptail, red], paper: NewReno gets more}
 
   parking-lot:
     description: Five bottlenecks in a row, at rates that two cores can carry (section IV-H)
@@ -98,4 +108,4 @@ cases:
       - {<<: *fair, figure: s3>s4.relative_fairness}
       - {<<: *fair, figure: s4>s5.relative_fairness}
       - {<<: *fair, figure: s5>s6.relative_fairness}
-      - {figure: relative_fairness, policy: *others, paper: well under 1}
+      - {figure: relative_fairness, policy: *others, paper: significantly less than 1}

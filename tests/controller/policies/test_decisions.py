@@ -121,12 +121,14 @@ def test_isolate_trims_the_weights_until_the_measured_rates_are_equal():
 
 
 def test_isolate_allows_for_the_flows_that_losses_silence_on_a_crowded_link():
-    def d_weight(tail_loss):
-        d = Load(flows=500, light_bps=50e6, tail_loss=tail_loss)
+    def d_weight(tail_loss, returning_flows=400):
+        d = Load(flows=500, returning_flows=returning_flows, light_bps=50e6, tail_loss=tail_loss)
         return isolated(Load(flows=500, light_bps=50e6), d).queues.D.weight
 
-    assert d_weight(0.02) == pytest.approx(0.5, abs=0.001)
-    assert 0.53 < d_weight(0.33) < 0.56
+    assert d_weight(0.02) == pytest.approx(0.5, abs=0.002)
+    assert d_weight(0.2) == pytest.approx(700 / 1200, abs=0.002)
+    assert d_weight(1) == pytest.approx(1300 / 1800, abs=0.002)
+    assert d_weight(1, returning_flows=500) == 0.5, "flows that never pause hide no others"
 
 
 loads = st.builds(
