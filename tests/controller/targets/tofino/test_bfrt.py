@@ -202,7 +202,8 @@ def test_check_names_each_reason_why_the_program_cannot_be_used(site, switch, co
     switch.load({"a": built_for(switch)}, scopes={"a": [0, 2]})
     switch.multicast["$pre.mgid"][9] = {"$MULTICAST_NODE_ID": []}
     configure("forwarding: {bridge: {ports: [0, 8]}}, " + LINKS)
-    group, pipe = problems()
+    unreached, group, pipe = problems()
+    assert "gets no frames, as its port is not in `forwarding`" in unreached
     assert "needs multicast group 9, which another client has made" in group
     assert "a link is on pipe 1, whose pipeline does not apply RdEgress" in pipe
     assert switch.writes == []

@@ -15,7 +15,14 @@ from rdctl.pipeline.tables import Tables
 from rdctl.targets.endpoint import Endpoint
 from rdctl.targets.tofino.target import TARGET
 from tests.controller.rig import parse
-from tests.controller.targets.tofino.kit import built_for, config, entries, one_chip, real_writes
+from tests.controller.targets.tofino.kit import (
+    IDLE_FACTOR,
+    built_for,
+    config,
+    entries,
+    one_chip,
+    real_writes,
+)
 from tests.support.virtual import Rig
 
 pytestmark = [pytest.mark.sde, one_chip]
@@ -222,7 +229,7 @@ def test_framings_and_the_bridges_filter_reach_the_chip_and_survive_a_restart(st
         8: {rate: 1Gbit, overhead: docsis}, 12: {rate: 1Gbit, overhead: 74}}"""
     start(control, body)
     rates = [started.port("tm.port.sched_shaping", port)["max_rate"] / 1e6 for port in (4, 8, 12)]
-    assert rates == pytest.approx([1, (1514 + 35) / 1518, (60 + 35) / 120], rel=0.002)
+    assert rates == pytest.approx([IDLE_FACTOR, (1514 + 35) / 1518, (60 + 35) / 120], rel=0.002)
     # The first two cost what the shaper adds, which is more than their own overheads.
     shares = {match["port"]: call for match, call, _ in started.tables["pipe.rd_shares"].named()}
     assert shares[4] == shares[8] != shares[12]

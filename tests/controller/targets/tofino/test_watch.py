@@ -80,7 +80,8 @@ def test_it_counts_a_flow_and_is_bound_only_meanwhile(run, switch, install):
         assert (flow["source"], flow["destination_port"], flow["class"]) == ("2001:db8::1", 6, "D")
         assert (flow["offered_bytes"], flow["bytes"], flow["marks"]) == (100_000, 75_000, 5)
         assert flow["drops"] == {"tail": 3 + 9, "late": 2, "early": 4, "flood": 7}
-        assert flow["rate_bps"] == pytest.approx(75 * 1024 * 8 / report["seconds"], abs=2)
+        # The shaper adds 35 bytes to a frame.
+        assert flow["rate_bps"] == pytest.approx(75 * 1035 * 8 / report["seconds"], abs=2)
     assert not [
         name
         for name, table in switch.tables.items()
