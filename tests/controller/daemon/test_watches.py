@@ -60,6 +60,11 @@ def entries(switch):
     return switch.service.read([p4r.Entity(table_entry={"table_id": n}) for n in TABLE_IDS])
 
 
+def is_counting(switch):
+    link, *_ = entries(switch)
+    return any(link.table_entry.action.action.params[0].value)
+
+
 def flows(daemon, scope="s1:2", duration="500ms"):
     return fetch(partial(daemon.ask, "flows", scope=scope, duration=duration))
 
@@ -195,6 +200,9 @@ def test_a_watch_ends_with_its_controller_and_a_standby_says_what_it_is(site, nu
 def test_the_client_is_told_when_the_switch_goes_away(site):
     switch, daemon = site.running()
     with traffic(switch), long_watch(site, switch) as client:
+        # Until it counts, the watch makes calls of its own, and reports the one that fails.
+        eventually(lambda: is_counting(switch))
+        daemon.tick(2)
         switch.server.stop()
         assert client.wait(20) == 1
         assert "cannot watch s1:2: this controller has lost control" in client.stderr.read()
