@@ -24,6 +24,8 @@ LOGS = "logs"
 PROGRAM_BYTES = 100 << 20
 # A byte in flight is held by its sender, by a switch and by its receiver, each with overhead.
 COPIES = 8
+# Without SACK a sender mends one loss an RTT, and its receiver holds all that arrives meanwhile.
+COPIES_WITHOUT_SACK = 48
 # What a receiver holds before it reads, with its overhead.
 TCP_FLOW_BYTES = 512 << 10
 
@@ -156,5 +158,6 @@ def _memory_bytes(case: Case) -> int:
     )
     nodes = len(topology.switches) + len({g.source for g in case.groups.values()})
     flows = sum(group.count for group in case.groups.values() if group.sender.protocol == "tcp")
-    traffic_bytes = flows * TCP_FLOW_BYTES + int(COPIES * bits / 8)
+    copies = COPIES_WITHOUT_SACK if case.scenario.sack is False else COPIES
+    traffic_bytes = flows * TCP_FLOW_BYTES + int(copies * bits / 8)
     return guest.BASE_MEMORY_BYTES + nodes * PROGRAM_BYTES + traffic_bytes

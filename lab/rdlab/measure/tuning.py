@@ -21,6 +21,7 @@ MIN_LATENCY_S = 10e-6
 FRAMES_A_LATENCY = 500
 SPARE_FRAMES = 256
 MAX_RING_FRAMES = 1 << 15
+LEAST_ACK_BYTES = 66
 
 
 def tune(timeline: Timeline) -> tuple[Tuning, FlowDelays]:
@@ -55,7 +56,8 @@ def _rings(timeline: Timeline, latency_s: float) -> dict[str, int]:
 
     A small ring stays in the processor's cache, but TCP can send its whole window in zero virtual
     time. So a ring has room for a window wherever TCP reaches it without passing a rate-limited
-    link. The other way, all of a group's delayed ACKs may fall due at one instant.
+    link. The other way, all of a group's delayed ACKs may fall due at one instant, and ACKs
+    that have queued behind data leave back to back.
     """
     topology = timeline.topology
     initial_window = timeline.scenario.initial_window or LINUX_INITIAL_WINDOW
@@ -70,5 +72,9 @@ def _rings(timeline: Timeline, latency_s: float) -> dict[str, int]:
                 rings[hop.name] = (
                     max(rings[hop.name], steady + window) + initial_window * group.count
                 )
+            for back in map(topology.reverse, hops):
+                if back.rate and timeline.crossing(back.sender, back.receiver):
+                    acks = back.rate * latency_s / (8 * LEAST_ACK_BYTES)
+                    rings[back.name] = max(rings[back.name], steady + acks)
             rings[topology.hops[hops[-1].receiver][hops[-1].sender].name] += 2 * group.count
     return {name: min(int(frames), MAX_RING_FRAMES) for name, frames in rings.items()}
