@@ -21,6 +21,8 @@ HOST_SYSCTLS = {
     # A namespace inherits the machine's default, which would make results depend on the machine.
     "ipv4/tcp_congestion_control": "reno",
     "ipv4/tcp_no_metrics_save": 1,
+    # A minute of a few hundred transfers a second would leave every port in TIME_WAIT.
+    "ipv4/tcp_tw_reuse": 1,
     "ipv4/tcp_ecn": 2,
     # Under congestion SYNs are lost, and the flow must not give up ECN for that.
     "ipv4/tcp_ecn_fallback": 0,
