@@ -142,7 +142,8 @@ class Rig:
 
     async def _control(self):
         for digests in self.switch.service.take_digests():
-            await self.loop.learn(digests)
+            if not self.loop.watcher.take(digests):
+                await self.loop.learn(digests)
         await self.loop.tick()
 
     def _run_switch(self, until_ns):

@@ -232,6 +232,9 @@ class Session:
                 await connection.bid(bid.election_id)
 
     async def _learn(self, digests: p4r.DigestList) -> None:
+        # Samples write nothing. Were each list to wait for a tick, a busy loop would fall behind.
+        if self._loop and self._loop.watcher.take(digests):
+            return
         async with self._turn:
             if self._loop:
                 await self._loop.learn(digests)

@@ -142,7 +142,6 @@ class ControlLoop:
         await self._write([self._links[link.port] for link in changed])
 
     async def learn(self, digests: p4r.DigestList) -> None:
-        self.watcher.take(digests)
         if self._forwarder and digests.digest_id == self._pipeline.learn_digest_id:
             self._forwarder.learn(digests)
             await self._tables.flush()

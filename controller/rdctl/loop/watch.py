@@ -98,10 +98,12 @@ class Watcher:
         if self._tables:
             await self._tables.clear()
 
-    def take(self, digests: p4r.DigestList) -> None:
-        wanted = digests.digest_id == self._digest_id and len(self._samples) < MOST_SAMPLES
-        if wanted and self._subject:
+    def take(self, digests: p4r.DigestList) -> bool:
+        """Return whether the list is one of samples."""
+        are_samples = digests.digest_id == self._digest_id
+        if are_samples and self._subject and len(self._samples) < MOST_SAMPLES:
             self._samples.update(samples.decode(digests, self._subject.site.entry_port))
+        return are_samples
 
     async def watch(self, port: int, span_s: float, host: Prefix | None, sleep: Sleep) -> Findings:
         """The flows of `host` are chosen first. Call `clear` after an exception."""

@@ -50,7 +50,7 @@ class WatchedRig(Rig):
         async def sleep(span_s):
             await asyncio.to_thread(self.run, self.now_ns + round(span_s * SECOND))
             for digests in self.switch.service.take_digests():
-                await self.loop.learn(digests)
+                self.loop.watcher.take(digests)
 
         async def slow_read(request):
             if call_ns and threading.current_thread() is threading.main_thread():
