@@ -46,12 +46,16 @@ def decide(
 
 class TmdLink(shedding.SheddingLink):
     def entries(self, link: Link, decision: Decision) -> Entries:
-        """Egress compares the bytes ahead of a packet, so each interval has room for one more."""
+        """Egress compares the bytes ahead of a packet, so each interval has room for one more.
+
+        That takes at most half of a partition, or a small one would hold too few short frames.
+        """
         assert decision.class_limits_bytes
         frame_bytes = link.frame_bytes + self.site.traits.egress_overhead_bytes
         partitions = {
             key("rd_tmd", port=link.port, traffic_class=number): action(
-                "rd_tmd_partition", bytes=saturated(size - INTERVALS_PER_WAIT[number] * frame_bytes)
+                "rd_tmd_partition",
+                bytes=saturated(size - min(INTERVALS_PER_WAIT[number] * frame_bytes, size // 2)),
             )
             for number, size in enumerate(decision.class_limits_bytes)
         }
