@@ -67,6 +67,12 @@ control RdHostHash(in bit<128> address, out bit<16> value) {
     RD_COST_16(n, by) RD_COST_16(n + 16, by) RD_COST_16(n + 32, by) RD_COST_16(n + 48, by)
 #define RD_COST_256(n, by) \
     RD_COST_64(n, by) RD_COST_64(n + 64, by) RD_COST_64(n + 128, by) RD_COST_64(n + 192, by)
+// The SDE keeps a table's last entry for a default action that has parameters.
+#define RD_COST_255(n, by)                                                        \
+    RD_COST_64(n, by) RD_COST_64(n + 64, by) RD_COST_64(n + 128, by)              \
+    RD_COST_16(n + 192, by) RD_COST_16(n + 208, by) RD_COST_16(n + 224, by)       \
+    RD_COST_4(n + 240, by) RD_COST_4(n + 244, by) RD_COST_4(n + 248, by)          \
+    RD_COST_1(n + 252, by) RD_COST_1(n + 253, by) RD_COST_1(n + 254, by)
 
 // The chip cannot multiply, so the compiler works out every answer. The tables are ternary because
 // their stage has too few hash functions for exact ones.
@@ -81,7 +87,7 @@ control RdHostHash(in bit<128> address, out bit<16> value) {
             actions = { set; }                                                                      \
             const entries = {                                                                       \
                 RD_COST_256(0, octaves) RD_COST_256(256, octaves)                                   \
-                RD_COST_256(512, octaves) RD_COST_256(768, octaves)                                 \
+                RD_COST_256(512, octaves) RD_COST_255(768, octaves)                                 \
             }                                                                                       \
             const default_action = set(RD_COST((bit<64>)RD_MAX_LOG), RD_COST((bit<64>)RD_MAX_LOG)); \
             size = RD_MAX_LOG + 1;                                                                  \

@@ -49,7 +49,10 @@ class EntryWriter:
 
 
 def take_constant_entries(context):
-    """Remove them from `context`, since the harness reads `0 &&& 0xfffe` there as a wildcard."""
+    """Remove them from `context`, since the harness reads `0 &&& 0xfffe` there as a wildcard.
+
+    As in the SDE's driver, a default action with action data takes one entry more.
+    """
     entries = {}
     for table in context["tables"]:
         constant = table.pop("static_entries", ())
@@ -69,6 +72,8 @@ def take_constant_entries(context):
             }
             entry_key = key(table["name"], priority=len(constant) - entry["priority"], **match)
             entries[entry_key] = action(names[entry["action_handle"]], **params)
+        if constant and table["action_data_table_refs"]:
+            entries[key(table["name"], priority=-1)] = _default_action(table)
     return entries
 
 
