@@ -104,7 +104,7 @@ def test_the_published_queue_does_need_it():
 
 
 def test_only_a_falling_weight_needs_the_deadline_and_only_for_what_was_queued():
-    """With -s this prints the counts of docs/results.md."""
+    """With -s this prints the counts of docs/reproductions.md."""
     load = Overload("srd", (100, 1500), (100, 1500), seed=0)
     k, late, falls, rises = 2, 0, [], []
     for _ in range(24):
