@@ -202,11 +202,14 @@ class _Run:
         self._counters.add(self._shown_s, self._lab.show())
 
     def _drain(self) -> None:
-        """Waits for the packets in flight, and for the controller to count the last drops."""
+        """Waits for the packets in flight, and for the controller to count the last drops.
+
+        It reads those once a period, but a tick may be late.
+        """
         timeline, end_s = self._timeline, self._timeline.scenario.duration
         quiet_s = QUIET_S + timeline.one_way_s.max() + timeline.byte_time_s.max() * 9000
         while self._now() < max(
-            end_s + max(SwitchPlan.period_s, quiet_s), self._tally.last_arrival_s + quiet_s
+            end_s + max(2 * SwitchPlan.period_s, quiet_s), self._tally.last_arrival_s + quiet_s
         ):
             time.sleep(min(QUIET_S / 2, self._poll_s))
             self._poll()
