@@ -63,6 +63,14 @@ def test_a_guest_that_dies_says_so():
         guest.call(os._exit, 1)
 
 
+def test_a_guest_that_is_out_of_memory_mappings_stops_and_names_the_setting(tmp_path, monkeypatch):
+    (limit := tmp_path / "max_map_count").write_text("100\n")
+    monkeypatch.setattr(guest, "MAP_LIMIT", limit)
+    monkeypatch.setattr(guest, "STALL_S", 0.1)
+    with pytest.raises(UserError, match=r"stopped: .* `sysctl vm.max_map_count=262144`"):
+        guest.call(signal.pause)
+
+
 def working_in(folder):
     """The processes whose working directory is below the folder."""
     found = []

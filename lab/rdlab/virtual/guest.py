@@ -6,12 +6,14 @@ leads outside.
 
 import itertools
 import json
+import mmap
 import os
 import random
 import signal
 import socket
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from importlib.resources import files
@@ -29,6 +31,8 @@ MAX_GUESTS_A_CORE = 64
 MALLOC = f"glibc.malloc.mmap_threshold={32 << 20}:glibc.malloc.trim_threshold={1 << 30}"
 PROGRAM = "compiled/v1model.json"
 SHARED_MEMORY = "/dev/shm"
+MAP_LIMIT = Path("/proc/sys/vm/max_map_count")
+STALL_S = 5.0
 
 
 def _claim_core() -> tuple[int, socket.socket]:
@@ -46,6 +50,15 @@ def _claim_core() -> tuple[int, socket.socket]:
     return core, claim
 
 
+def _most_mappings(kernel_pid: int) -> int:
+    """Of any of a guest's processes. Each is a process of the host too."""
+    counts = [0]
+    with suppress(OSError):
+        for pid in Path(f"/proc/{kernel_pid}/task/{kernel_pid}/children").read_text().split():
+            counts.append(Path("/proc", pid, "maps").read_bytes().count(b"\n"))
+    return max(counts)
+
+
 class Guest(Worker):
     title = "the virtual clock's kernel"
     # A guest has nothing to clean up, and its processes die with it.
@@ -60,7 +73,20 @@ class Guest(Worker):
         """Only the memory that it touches is taken from the host."""
         self._kernel, self._memory_bytes = kernel, memory_bytes
         self._core, self._core_claim = _claim_core()
+        self._checked_s, self._checked_progress = time.monotonic(), 0.0
+        self._out_of_mappings = False
         super().__init__(folder)
+
+    @property
+    def busy(self) -> bool:
+        """A guest's process whose page the host refuses to map would fault on it for ever."""
+        if time.monotonic() > self._checked_s + STALL_S:
+            stalled = self.progress == self._checked_progress
+            if stalled and _most_mappings(self._child.pid) >= int(MAP_LIMIT.read_text()):
+                self._out_of_mappings = True
+                self.close()
+            self._checked_s, self._checked_progress = time.monotonic(), self.progress
+        return super().busy
 
     def command(self) -> Sequence[str]:
         imports = os.environ.get("PYTHONPATH", "").split(os.pathsep)
@@ -100,6 +126,11 @@ class Guest(Worker):
 
     def cause(self, log: Sequence[str]) -> str:
         """The log line with the cause. It is not the last, since a panic ends with a stack dump."""
+        if self._out_of_mappings:
+            return (
+                "it needs more memory mappings than this machine allows; "
+                f"run `sysctl vm.max_map_count={self._memory_bytes // mmap.PAGESIZE}` as root"
+            )
         keywords = ("Out of memory", "Error", "panic")
         return next((line for word in keywords for line in log if word in line), log[-1])
 
