@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from ipaddress import IPv4Address, IPv6Address
+from ipaddress import IPv4Address, IPv4Interface, IPv6Address, IPv6Interface
 from pathlib import Path
 from typing import Any, Self
 
@@ -44,6 +44,10 @@ class Host:
 
     def address(self, ipv6: bool) -> str:
         return self.ip6 if ipv6 else self.ip
+
+    def interfaces(self, ipv6: bool) -> list[IPv4Interface | IPv6Interface]:
+        """Its addresses with their prefixes: that of IPv4, and that of IPv6 if it has one."""
+        return [IPv4Interface((self.ip, 24)), *[IPv6Interface((self.ip6, 64))] * ipv6]
 
 
 class Topology(Section):

@@ -1,7 +1,6 @@
 """Sets up a case's hosts: their TCP, access links, eBPF programs and tc filters."""
 
 from contextlib import ExitStack
-from ipaddress import ip_network
 
 from rdcommon import iproute
 from rdhost import markers
@@ -11,8 +10,10 @@ from rdlab.experiment import controls
 from rdlab.experiment.case import Case
 from rdlab.experiment.flows import Traffic
 from rdlab.network import netns, qdiscs
-from rdlab.network.interfaces import IPV4_PREFIX, IPV6_PREFIX
 from rdlab.network.lab import Lab
+
+# Of the route that the kernel makes for an address, by IP version.
+ROUTE_METRICS = {4: 0, 6: 256}
 
 
 def load_controls(case: Case, stack: ExitStack) -> dict[str, str]:
@@ -42,16 +43,14 @@ def configure_tcp(case: Case, lab: Lab) -> None:
     ]
     ipv6 = any(group.ipv6 for group in case.groups.values())
     for name, host in lab.hosts.items():
-        # The route that the kernel made has a metric of 0 over IPv4, and of 256 over IPv6.
-        routes = [(f"{host.ip}/{IPV4_PREFIX}", 0), *[(f"{host.ip6}/{IPV6_PREFIX}", 256)] * ipv6]
         with lab.inside(name):
             if scenario.sack is not None:
                 netns.sysctl({"ipv4/tcp_sack": int(scenario.sack)})
             if options:
                 lines = (
-                    f"route change {ip_network(address, strict=False)} dev eth0 metric {metric} "
+                    f"route change {own.network} dev eth0 metric {ROUTE_METRICS[own.version]} "
                     + " ".join(options)
-                    for address, metric in routes
+                    for own in host.interfaces(ipv6)
                 )
                 iproute.batch("ip", lines)
 

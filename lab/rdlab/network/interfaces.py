@@ -13,7 +13,6 @@ HEADROOM_BYTES = 64
 # A switch reads frames as a wire would carry them: whole, checksummed and with their tags.
 OFFLOADS = ["rx", "tx", "sg", "tso", "gso", "gro", "rxvlan", "txvlan"]
 OFFLOADS += ["rx-vlan-stag-hw-parse", "tx-vlan-stag-hw-insert"]
-IPV4_PREFIX, IPV6_PREFIX = 24, 64
 NO_IPV6 = {"ipv6/conf/default/disable_ipv6": 1}
 HOST_SYSCTLS = {
     "ipv6/conf/default/accept_dad": 0,
@@ -61,9 +60,10 @@ def build(topology: Topology, cabling: Cabling, claim: Claim, silent_hosts: bool
 
     for host in hosts.values():
         with netns.inside(claim.hosts[host.name]):
-            addresses = [f"{host.ip}/{IPV4_PREFIX}", *[f"{host.ip6}/{IPV6_PREFIX}"] * ipv6]
             if not silent_hosts:
-                iproute.batch("ip", (f"address add {address} dev eth0" for address in addresses))
+                iproute.batch(
+                    "ip", (f"address add {own} dev eth0" for own in host.interfaces(ipv6))
+                )
             _bring_up(["eth0"])
 
 
