@@ -23,7 +23,7 @@ class _Field(NamedTuple):
 
 
 _SWITCH = (
-    _Field("failures", "switch_failures_total", "Times that control of the switch was lost."),
+    _Field("failures", "switch_failures_total", "Times that the switch was found to be down."),
     _Field("pipeline_pushes", "pipeline_pushes_total", "Times that the pipeline was loaded."),
     _Field("ticks", "loop_ticks_total", "Runs of the control loop; two make a period."),
     _Field("tick_seconds", "loop_tick_seconds_total", "Time in ticks, waiting included."),
