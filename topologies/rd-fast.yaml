@@ -6,7 +6,7 @@ seeds: 5
 rate: 10Gbit
 buffer: 3.58MB
 delay: 500us
-duration: 9s
+duration: 15s
 warmup: 5s
 traffic:
   r: {kind: tcp, class: R, count: 50, cc: cubic, from: h1, to: h3, ramp: 100ms}
@@ -19,6 +19,8 @@ goals:
     or: {figure: utilisation, relative_to: {policy: droptail}, at_least: 1}
 cases:
   both:
+    # Marked downloads outrun their share until they are caught, and then pay that back.
+    windows: {settled: [9s, 15s]}
     sweep:
       rate: [1Gbit, 10Gbit, 100Gbit]
       r.count, d.count: [4, 50]

@@ -48,6 +48,10 @@ class Load(NamedTuple):
         return max(self.light_bps - self.opening_bps, 0)
 
     @property
+    def light_offered_bps(self) -> float:
+        return self.light_bps + self.light_refused_bps
+
+    @property
     def sent_bps(self) -> float:
         return self.light_bps + self.young_bps + self.greedy_bps
 

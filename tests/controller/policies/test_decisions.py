@@ -68,6 +68,17 @@ def test_rd_trims_until_the_measured_ratio_is_k_when_d_uses_only_part_of_its_sha
     assert (100e6 - d_bps) / d_bps == pytest.approx(2, rel=0.01)
 
 
+def test_rd_forgets_its_trim_while_new_flows_outnumber_those_that_it_was_for():
+    state = None
+    for _ in range(60):
+        decision, state = decide("rd", greedy(10, 90e6), greedy(10, 10e6), state)
+    assert pytest.approx(1.5 * decision.shares.due_bps.D) == decision.shares.limit_bps.D
+    joined = greedy(10, 20e6, young_flows=90, young_bps=75e6)._replace(returning_flows=100)
+    for _ in range(20):
+        decision, state = decide("rd", joined, greedy(10, 5e6), state)
+    assert pytest.approx(decision.shares.due_bps.D, rel=0.02) == decision.shares.limit_bps.D
+
+
 def test_d_flows_that_are_limited_elsewhere_never_raise_the_limit_to_an_r_flows_rate():
     shares = settled(greedy(10, 90e6), greedy(10, 10e6)).shares
     assert shares.due_bps.D < shares.limit_bps.D < shares.due_bps.R

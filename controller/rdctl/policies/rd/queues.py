@@ -44,7 +44,7 @@ def settings(
 
 
 def light_offered_bps(load: PerClass[Load]) -> float:
-    return load.R.light_bps + load.D.light_bps + load.D.light_refused_bps
+    return load.R.light_offered_bps + load.D.light_offered_bps
 
 
 def overloaded(link: Link, load: PerClass[Load]) -> bool:
@@ -69,7 +69,7 @@ def _depths_bytes(limit_bytes: int, frame_bytes: int, yields: bool, lends: bool)
 
 def _r_claim(link: Link, d: Load, r_part: float) -> float:
     """Half of R's share, or as little as a quarter if marked flows that fit need it for peaks."""
-    light = (d.light_bps + d.light_refused_bps) / link.rate_bps
+    light = d.light_offered_bps / link.rate_bps
     fit = light < 1 - r_part / 4
     return sizing.clamp(1 - PEAK_FACTOR * light if fit else 1, r_part / 4, r_part / 2)
 

@@ -66,13 +66,14 @@ def limits_bps(load: PerClass[Load], due: Share) -> PerClass[float]:
 def _trim(k: float, load: PerClass[Load], trim: float) -> float:
     """Integrates what greedy D flows lack of their part of all that greedy flows sent.
 
-    It waits while they are far outnumbered by newer flows, and so say little about their class.
+    While they are far outnumbered by newer flows they say little about their class, and what was
+    learnt of them fades.
     """
     r, d = load
+    gain = -math.expm1(-r.span_s / TRIM_S)
     outnumbered = any(own.young_flows >= 2 * own.greedy_flows for own in load)
     if outnumbered or d.light_bps >= 4 * d.greedy_bps:
-        return trim
+        return trim + gain * (1 - trim)
     d_part = d.greedy_flows / (k * r.greedy_flows + d.greedy_flows)
     shortfall = 1 - d.greedy_bps / (r.greedy_bps + d.greedy_bps) / d_part
-    step = -math.expm1(-r.span_s / TRIM_S) * max(shortfall, -1)
-    return clamp(trim + step, 1 / TRIM_RANGE, TRIM_RANGE)
+    return clamp(trim + gain * max(shortfall, -1), 1 / TRIM_RANGE, TRIM_RANGE)
