@@ -52,6 +52,13 @@ def test_a_dithered_rate_is_right_on_average_for_full_frames(header, framing, ra
     assert sum(map(reckoned.get, logs)) / 100 == pytest.approx(rate_bps, rel=0.001)
 
 
+@given(headers, framings, rates)
+def test_a_jumbo_frame_is_overcharged_by_less_than_a_step(header, framing, rate_bps):
+    log = costs.RateScale(framing, 1e-6).log(rate_bps)
+    full, jumbo = (reckoned_bps(size - header, header, framing, log) for size in (1514, 9014))
+    assert 2 ** (-1 / costs.LOG_STEPS) < jumbo / full <= 1
+
+
 def test_a_frame_of_unknown_length_costs_what_a_full_one_does():
     unknown, full = (row_for(length, P4["RD_FRAME_LENGTH"]) for length in (0, 1514))
     assert ENTRIES[unknown] == ENTRIES[full]

@@ -11,6 +11,7 @@ from rdctl.pipeline.entries import Entries, Key, action, key
 LOG_STEPS = 1 << P4["RD_LOG_BITS"]
 UNITS_PER_TICK = 1 << P4["RD_UNIT_BITS"]
 FULL_FRAME_BYTES = 1514
+JUMBO_FRAME_BYTES = 9014
 FULL_FRAME_LOG = round(LOG_STEPS * math.log2(FULL_FRAME_BYTES))
 # Longer frames take the table's default.
 LENGTHS_END = 1 << 14
@@ -28,8 +29,9 @@ def _length_log(frame_bytes: int, framing: Framing) -> int:
 
 
 def _ranges(header_bytes: int) -> Iterator[tuple[int, int]]:
-    """The start and width of sixteen ranges to an octave, and a full frame's length alone."""
-    yield FULL_FRAME_BYTES - header_bytes, 1
+    """The start and width of sixteen ranges to an octave, and each full frame's length alone."""
+    for frame_bytes in (FULL_FRAME_BYTES, JUMBO_FRAME_BYTES):
+        yield frame_bytes - header_bytes, 1
     start = 0
     while start < LENGTHS_END:
         width = 1 << max(start.bit_length() - 5, 3)
