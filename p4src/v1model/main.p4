@@ -9,6 +9,7 @@
 #include "../net/depart.p4"
 #include "../net/forward.p4"
 #include "../net/parser.p4"
+#include "arrivals.p4"
 #include "loop.p4"
 
 struct headers_t {
@@ -48,6 +49,7 @@ parser SwitchParser(
 control SwitchIngress(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t standard) {
     Forward() forward;
     Arrive() arrive;
+    CountArrivals() count_arrivals;
 
     apply {
         if (hdr.loop.isValid()) {
@@ -82,6 +84,8 @@ control SwitchIngress(inout headers_t hdr, inout metadata_t meta, inout standard
         standard.priority = (bit<3>)queue_id;
         if (drop == 1) {
             mark_to_drop(standard);
+        } else {
+            count_arrivals.apply(port, hdr.bridge);
         }
     }
 }

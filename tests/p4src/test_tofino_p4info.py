@@ -29,8 +29,9 @@ def test_the_committed_p4infos_are_not_stale():
 
 def test_tables_actions_counters_and_the_digest_are_those_of_v1model(tofino):
     v1model = interface(read_p4info(COMPILED / "v1model.p4info.txtpb"))
-    fifo = "".join(path.read_text() for path in (P4SRC / "fifo").glob("*.p4"))
-    optional = {name for name in v1model if f'@name(".{name.partition(".")[0]}")' in fifo}
+    left_out = [*(P4SRC / "fifo").glob("*.p4"), P4SRC / "v1model/arrivals.p4"]
+    text = "".join(path.read_text() for path in left_out)
+    optional = {name for name in v1model if f'@name(".{name.partition(".")[0]}")' in text}
     assert {table for policy in POLICIES.values() for table in policy.tables} <= optional
     assert interface(tofino) == {name: v1model[name] for name in v1model.keys() - optional}
 

@@ -7,6 +7,7 @@ from rdctl.model import CLASSES, Framing, Link, PerClass, ShareBy
 from rdctl.pipeline import costs
 from rdctl.pipeline.constants import UNLIMITED
 from rdctl.pipeline.entries import Action, Entries, Key, action, key, saturated
+from rdctl.pipeline.p4info import ARRIVALS_TABLE
 from rdctl.policies.base import Decision, Depths, FastQueue, Shares
 from rdctl.policies.extension import Site
 from rdctl.targets.base import Traits
@@ -39,18 +40,21 @@ def queue_entries(site: Site, deadline_s: float | None, target_s: float | None) 
         # Both ends of a wait are rounded down to a tick, so it may be almost a tick longer.
         deadlines = deadlines._replace(D=saturated(round(deadline_s / site.traits.tick_s, 6) - 1))
     target = NO_TARGET_TICKS if target_s is None else saturated(target_s / site.traits.tick_s)
-    placement = site.placement
-    return {
-        key("rd_queues", port=site.port, traffic_class=number): action(
-            "rd_serve",
-            queue=placement.queue(number),
-            base=placement.first_slot + number * placement.slots,
-            mask=placement.slots - 1,
-            deadline=deadlines[number],
-            target=target,
+    placement, entries = site.placement, {}
+    for number in CLASSES:
+        vector = {
+            "queue": placement.queue(number),
+            "base": placement.first_slot + number * placement.slots,
+            "mask": placement.slots - 1,
+        }
+        entries[key("rd_queues", port=site.port, traffic_class=number)] = action(
+            "rd_serve", **vector, deadline=deadlines[number], target=target
         )
-        for number in CLASSES
-    }
+        if site.counts_arrivals:
+            entries[key(ARRIVALS_TABLE, port=site.entry_port, traffic_class=number)] = action(
+                "rd_count_arrival", **vector
+            )
+    return entries
 
 
 def link_numbers(installed: Entries) -> dict[int, int]:

@@ -8,7 +8,6 @@ from rdctl.loop.status import ClassStatus, Drops, LinkStatus
 from rdctl.model import CLASSES, Link, PerClass
 from rdctl.pipeline import counters, histogram
 from rdctl.pipeline.entries import Entries
-from rdctl.pipeline.placement import Placement
 from rdctl.pipeline.tables import Tables
 from rdctl.policies import POLICIES
 from rdctl.policies.base import IDLE, Load
@@ -26,14 +25,12 @@ class ManagedLink:
     def __init__(
         self,
         link: Link,
-        placement: Placement,
-        framing_number: int,
+        site: Site,
         driver: QueueDriver,
         tables: Tables,
     ) -> None:
         self.link = link
-        entry_port = driver.entry_port(link.port, managed=True)
-        self.site = Site(link.port, entry_port, placement, driver.traits, framing_number)
+        self.site = site
         self._driver = driver
         self._tables = tables
         self._extension = POLICIES[link.policy].link_extension(self.site)

@@ -54,10 +54,18 @@ class Sampler:
         }
 
         prepare = partial(CellRead, pipeline, whole_counters=driver.traits.reads_whole_counters)
+        sites = [link.site for link in links.values()]
         self._ages = [
-            prepare(counters.age_cells(own, parity) for own in placements.values())
+            prepare(
+                counters.age_cells(site.placement, parity, arrivals=site.counts_arrivals)
+                for site in sites
+            )
             for parity in (0, 1)
         ]
+        # Ingress and egress cannot share a table.
+        self._epoch_actions = {"rd_epoch": "rd_set_epoch", "rd_lease": "rd_renew"}
+        if any(site.counts_arrivals for site in sites):
+            self._epoch_actions["rd_arrival_epoch"] = "rd_set_arrival_epoch"
         self._traffic_cells = {port: link.cells() for port, link in links.items()}
         self._traffic = prepare(self._traffic_cells.values())
         ports = list(links)
@@ -99,10 +107,9 @@ class Sampler:
 
     async def _advance(self, epochs: int) -> None:
         self.epoch = (self.epoch + epochs) % EPOCH_FLAG | EPOCH_FLAG
-        # Ingress and egress cannot share a table.
         updates = [
             update(self._pipeline, p4r.Update.MODIFY, key(table), action(name, epoch=self.epoch))
-            for table, name in (("rd_epoch", "rd_set_epoch"), ("rd_lease", "rd_renew"))
+            for table, name in self._epoch_actions.items()
         ]
         await self._client.write(updates)
         self._epoch_began_s = self._clock()

@@ -12,16 +12,16 @@ from rdctl.loop.link import ManagedLink
 from rdctl.loop.sampler import Sampler
 from rdctl.loop.status import LinkStatus
 from rdctl.loop.watch import Subject, Watcher
-from rdctl.model import SwitchPlan, defaults
+from rdctl.model import Link, SwitchPlan, defaults
 from rdctl.pipeline.client import P4Client
 from rdctl.pipeline.costs import number_framings
 from rdctl.pipeline.forwarding import Forwarder
 from rdctl.pipeline.histogram import bucket_entries
-from rdctl.pipeline.p4info import FORWARDING_TABLES, RD_TABLES, Pipeline
+from rdctl.pipeline.p4info import ARRIVALS_TABLE, FORWARDING_TABLES, RD_TABLES, Pipeline
 from rdctl.pipeline.placement import Placement, place_links
 from rdctl.pipeline.tables import Tables
 from rdctl.policies import POLICIES, SWITCH_EXTENSIONS
-from rdctl.policies.extension import Json, SwitchExtension
+from rdctl.policies.extension import Json, Site, SwitchExtension
 from rdctl.targets.base import PortQueues, QueueDriver
 from rdctl.targets.ports import PortStates, changes
 
@@ -80,7 +80,8 @@ class ControlLoop:
         # A target shares out its buffer by the config's rates, which do not change every second.
         await self._driver.open(plan.configured.links)
         # A build holds the tables of the policies that it was asked for.
-        optional = {name for policy in POLICIES.values() for name in policy.tables}
+        optional = {ARRIVALS_TABLE}
+        optional |= {name for policy in POLICIES.values() for name in policy.tables}
         optional |= {name for kind in SWITCH_EXTENSIONS.values() for name in kind.tables}
         held = sorted(optional & self._pipeline.tables.keys() - {*RD_TABLES})
         await tables.survey([*RD_TABLES, *held, *(FORWARDING_TABLES if plan.forwarding else ())])
@@ -93,12 +94,10 @@ class ControlLoop:
         placements = place_links(self._pipeline, self._driver.pipe, ports, numbers)
         framing = self._driver.traits.load_framing
         columns, lengths = number_framings(set(map(framing, plan.links)), tables.installed)
-        self._links = {
-            link.port: ManagedLink(
-                link, placements[link.port], columns[framing(link)], self._driver, tables
-            )
-            for link in plan.links
-        }
+        self._links = {}
+        for link in plan.links:
+            site = self._site(link, placements[link.port], columns[framing(link)])
+            self._links[link.port] = ManagedLink(link, site, self._driver, tables)
         self._applied.clear()
         tables.want("buckets", bucket_entries())
         tables.want("lengths", lengths)
@@ -152,6 +151,16 @@ class ControlLoop:
 
     def extension_status(self) -> dict[str, list[Json]]:
         return {extension.status_key: extension.status() for extension in self._extensions}
+
+    def _site(self, link: Link, placement: Placement, framing_number: int) -> Site:
+        return Site(
+            link.port,
+            self._driver.entry_port(link.port, managed=True),
+            placement,
+            self._driver.traits,
+            framing_number,
+            POLICIES[link.policy].counts_arrivals and ARRIVALS_TABLE in self._pipeline.tables,
+        )
 
     def _subject(self, port: int) -> Subject | None:
         link = self._links.get(port)
@@ -232,6 +241,7 @@ def _shape(plan: SwitchPlan) -> object:
             link.mtu_bytes,
             link.framing,
             POLICIES[link.policy].link_extension,
+            POLICIES[link.policy].counts_arrivals,
         )
         for link in plan.links
     }

@@ -52,13 +52,14 @@ Cells = Mapping[Hashable, Cell]
 """By any name. A cell named (class number, Fate) counts toward that class's load and totals."""
 
 
-def age_cells(placement: Placement, parity: int) -> Cells:
+def age_cells(placement: Placement, parity: int, *, arrivals: bool = False) -> Cells:
     """Named by census, class number and age, in the order of AGE_ROWS."""
+    all_flows = "rd_arriving_flows.ages.cells" if arrivals else "rd_flows.ages.cells"
     cells: dict[Hashable, Cell] = {}
     for census, number in AGE_ROWS:
         queue = placement.queue(number)
         counter, group = {
-            "flows": ("rd_flows.ages.cells", queue),
+            "flows": (all_flows, queue),
             "young_flows": ("rd_heavy_flows.ages.cells", 2 * queue),
             "greedy_flows": ("rd_heavy_flows.ages.cells", 2 * queue + 1),
         }[census]

@@ -18,6 +18,8 @@ RD_TABLES = (
     "rd_queues",
     "rd_wait_buckets",
 )
+ARRIVALS_TABLE = "rd_arriving"
+"""Only the built-in pipeline of the software targets can count flows before their queue."""
 FORWARDING_TABLES = ("forward_ports", "forward_destinations", "forward_sources")
 LEARN_TYPE, SAMPLE_TYPE = "learn_t", "sample_t"
 """The structs that the digests of the bridge and of a watch carry."""

@@ -138,3 +138,5 @@ class Policy[State]:
     link_extension: type[LinkExtension] = LinkExtension
     switch_extension: type[SwitchExtension[Any]] | None = None
     uses_share_by: bool = False
+    counts_arrivals: bool = False
+    """Whether flows are counted before their queue, on a pipeline that can."""

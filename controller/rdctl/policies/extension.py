@@ -34,6 +34,8 @@ class Site(NamedTuple):
     traits: Traits
     framing_number: int = 0
     """The link's column of `rd_lengths`."""
+    counts_arrivals: bool = False
+    """Whether its flows are counted before the queues, rather than behind them."""
 
 
 class Metric(NamedTuple):

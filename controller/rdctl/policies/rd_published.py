@@ -33,4 +33,4 @@ def split(link: Link, buffer_bytes: int, rates_bps: PerClass[float], drain_s: fl
     return Decision(queues, rates_bps, deadline_s=link.d_s)
 
 
-POLICY = Policy("rd-published", decide, uses_k=True, uses_d=True)
+POLICY = Policy("rd-published", decide, uses_k=True, uses_d=True, counts_arrivals=True)

@@ -49,4 +49,4 @@ def decide(
     return decision._replace(queues=decision.queues._replace(D=d_queue)), flows
 
 
-POLICY = Policy("srd", decide, uses_k=True, uses_d=True, settings=SrdSettings)
+POLICY = Policy("srd", decide, uses_k=True, uses_d=True, settings=SrdSettings, counts_arrivals=True)

@@ -6,7 +6,7 @@ from finsy.proto import p4r
 from rdctl.loop.counts import growth
 from rdctl.loop.flows import linear_count
 from rdctl.pipeline import columns
-from tests.support.frames import D, R, udp
+from tests.support.frames import D, R, flow_of, udp
 from tests.support.virtual import MS, SECOND, Rig, wire
 
 
@@ -93,6 +93,41 @@ def test_flows_that_ended_during_a_stall_are_soon_forgotten():
     rig.run(7 * SECOND, controller=False)
     rig.run(7200 * MS)
     assert counts(rig) == pytest.approx((5, 0), abs=0.1)
+
+
+def crowded_out(policy):
+    """Twenty D flows send at once every 100 ms, and the queue has room for the first two."""
+    rig = Rig(wire(1e6, policy=policy, d_s=0.020))
+    for at_ns in range(0, 6 * SECOND, 100 * MS):
+        for flow in range(20):
+            rig.send(at_ns + flow, udp(D, flow, 1500))
+    return rig
+
+
+@pytest.mark.parametrize("policy", ["rd-published", "srd"])
+def test_the_thesiss_policies_count_a_flow_whose_every_packet_is_dropped(policy):
+    rig = crowded_out(policy)
+    assert len({flow_of(each.frame) for each in rig.run(2 * SECOND)}) == 2
+    assert counts(rig) == pytest.approx((0, 20), abs=0.1)
+
+
+def test_a_pipeline_that_cannot_count_arrivals_counts_the_flows_that_leave():
+    rig = crowded_out("rd-published")
+    del rig.pipeline.tables["rd_arriving"]
+    rig.start_controller()
+    rig.run(2 * SECOND)
+    assert counts(rig) == pytest.approx((0, 2), abs=0.1)
+
+
+def test_a_change_of_policy_moves_the_count_to_the_other_side_of_the_queue():
+    rig = crowded_out("rd-published")
+    rig.run(SECOND)
+    rig.set(policy="droptail")
+    left = {flow_of(each.frame) for each in rig.run(3 * SECOND) if each.start_ns > 2 * SECOND}
+    assert (counts(rig)[1], rig.table("rd_arriving")) == (pytest.approx(len(left), abs=0.1), [])
+    rig.set(policy="rd-published")
+    rig.run(4 * SECOND)
+    assert counts(rig) == pytest.approx((0, 20), abs=0.1)
 
 
 def test_a_full_vector_gives_a_large_finite_count():
