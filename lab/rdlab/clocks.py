@@ -156,8 +156,10 @@ def _memory_bytes(case: Case) -> int:
         for hop in topology.managed_hops()
         if hop.queue and hop.name in in_flight_s
     )
-    nodes = len(topology.switches) + len({g.source for g in case.groups.values()})
+    switch_bytes = guest.BMV2_BYTES if case.scenario.target == "bmv2" else PROGRAM_BYTES
+    senders = len({group.source for group in case.groups.values()})
+    program_bytes = len(topology.switches) * switch_bytes + senders * PROGRAM_BYTES
     flows = sum(group.count for group in case.groups.values() if group.sender.protocol == "tcp")
     copies = COPIES_WITHOUT_SACK if case.scenario.sack is False else COPIES
     traffic_bytes = flows * TCP_FLOW_BYTES + int(copies * bits / 8)
-    return guest.BASE_MEMORY_BYTES + nodes * PROGRAM_BYTES + traffic_bytes
+    return guest.BASE_MEMORY_BYTES + program_bytes + traffic_bytes

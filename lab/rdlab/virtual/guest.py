@@ -26,6 +26,9 @@ from rdswitch.build import build_core, build_program
 from rdswitch.compiler import translate
 
 BASE_MEMORY_BYTES = 1 << 30
+# BMv2 keeps each cell of a register as two large integers.
+BMV2_BYTES = 400 << 20
+CALL_MEMORY_BYTES = BASE_MEMORY_BYTES + 5 * BMV2_BYTES
 MAX_GUESTS_A_CORE = 64
 # A page fault is slow in a guest, so its programs keep the memory that they free.
 MALLOC = f"glibc.malloc.mmap_threshold={32 << 20}:glibc.malloc.trim_threshold={1 << 30}"
@@ -64,12 +67,7 @@ class Guest(Worker):
     # A guest has nothing to clean up, and its processes die with it.
     stop_signal = signal.SIGKILL
 
-    def __init__(
-        self,
-        folder: Path,
-        kernel: Kernel,
-        memory_bytes: int = BASE_MEMORY_BYTES,
-    ) -> None:
+    def __init__(self, folder: Path, kernel: Kernel, memory_bytes: int) -> None:
         """Only the memory that it touches is taken from the host."""
         self._kernel, self._memory_bytes = kernel, memory_bytes
         self._core, self._core_claim = _claim_core()
@@ -147,7 +145,7 @@ def call[T](function: Callable[..., T], *arguments: object) -> T:
     compile_switch()
     with (
         tempfile.TemporaryDirectory(prefix="rdlab-") as folder,
-        closing(Guest(Path(folder), built)) as guest,
+        closing(Guest(Path(folder), built, CALL_MEMORY_BYTES)) as guest,
     ):
         guest.submit(function, *arguments)
         result: T = guest.result()
