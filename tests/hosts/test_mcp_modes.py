@@ -43,7 +43,8 @@ def test_a_flow_starts_at_80_kbit_and_asks_for_fairing():
         (Mode.SMOOTHING, Load.HIGH, False, Mode.SMOOTHING, 1.02e6),
         (Mode.SMOOTHING, Load.OVER, False, Mode.STABLE, 0.96e6),
         (Mode.STABLE, Load.HIGH, False, Mode.STABLE, 1e6),
-        (Mode.STABLE, Load.OVER, False, Mode.OVERLOADED, 0.5e6),
+        (Mode.STABLE, Load.OVER, False, Mode.STABLE, 0.96e6),
+        (Mode.STABLE, Load.OVER, True, Mode.OVERLOADED, 0.5e6),
         (Mode.FAIRING, Load.OVER, True, Mode.OVERLOADED, 0.5e6),
         (Mode.ENHANCING, Load.OVER, False, Mode.OVERLOADED, 0.5e6),
         (Mode.SCALING, Load.OVER, False, Mode.OVERLOADED, 0.5e6),
@@ -69,6 +70,15 @@ def test_any_number_of_equal_flows_settles_just_under_the_overload(flows):
     assert 0.94 <= utilisation < 0.98
 
 
+def test_flows_that_settle_at_the_threshold_keep_the_link_full_when_noise_crosses_it():
+    state, loads = at(Mode.STABLE, 0.9799 * 100e6 / 20), []
+    for noise in [0, 0.0004, -0.0004] * 10:
+        loads.append(20 * state.rate_bps / 100e6 + noise)
+        state = step(state, OVER if loads[-1] >= 0.98 else HIGH)
+    assert sum(load >= 0.98 for load in loads) == 1
+    assert min(loads) > 0.96
+
+
 def test_the_rate_rises_once_in_400_ms_however_much_feedback_comes():
     state = modes.start(0)
     for ms in range(1, 1300):
@@ -89,8 +99,9 @@ def test_new_overload_is_answered_at_once_and_lasting_overload_once_an_interval(
     assert modes.advance(state, OVER, 10.15, MAX_BPS).rate_bps == 0.25e6
 
 
-def test_smoothing_steps_back_only_once():
-    state = modes.advance(at(Mode.SMOOTHING), OVER, 9.7, MAX_BPS)
+@pytest.mark.parametrize("mode", [Mode.SMOOTHING, Mode.STABLE])
+def test_an_overload_that_outlasts_one_step_back_halves_the_rate(mode):
+    state = modes.advance(at(mode), OVER, 9.7, MAX_BPS)
     assert modes.advance(state, OVER, 9.9, MAX_BPS).rate_bps == 0.96e6
     assert step(state, OVER).rate_bps == 0.48e6
 

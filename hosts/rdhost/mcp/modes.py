@@ -91,8 +91,18 @@ def _step_bps(state: State, max_part: float) -> float:
     return min(STEP_BPS, max_part * state.rate_bps)
 
 
+def _may_be_marginal(state: State, feedback: Feedback) -> bool:
+    """Whether one step back may end the overload.
+
+    The thesis has this only for smoothing. But a stable load can lie so near the threshold that one
+    packet more in a period crosses it.
+    """
+    undisturbed = state.mode is Mode.STABLE and not (state.just_decreased or feedback.fairing)
+    return (state.mode is Mode.SMOOTHING or undisturbed) and not feedback.lost
+
+
 def _decrease(state: State, feedback: Feedback, now_s: float) -> State:
-    if state.mode is Mode.SMOOTHING and not feedback.lost:
+    if _may_be_marginal(state, feedback):
         mode, rate_bps = Mode.STABLE, state.rate_bps - _step_bps(state, MAX_STEP_BACK)
     else:
         mode, rate_bps = Mode.OVERLOADED, state.rate_bps / 2
