@@ -20,6 +20,7 @@ _SOL_PACKET = 263
 _PACKET_RX_RING, _PACKET_STATISTICS, _PACKET_VERSION = 5, 6, 10
 _PACKET_IGNORE_OUTGOING = 23
 _TPACKET_V2 = 1
+_TCP_RST = 0x04
 # A slot ends with the checksum of a TCP header over IPv6. A block is whole slots and whole pages.
 _SLOT_BYTES = 144
 _BLOCK_BYTES = 63 * 4096
@@ -33,6 +34,8 @@ def _transport(prefix: str, offset: int) -> dict[str, tuple[str, int]]:
         f"{prefix}destination_port": (">u2", offset + 2),
         f"{prefix}tcp_sequence": (">u4", offset + 4),
         f"{prefix}udp_tag": (">u4", offset + 8),
+        f"{prefix}tcp_flags": ("u1", offset + 13),
+        f"{prefix}tcp_checksum": (">u2", offset + 16),
     }
 
 
@@ -48,8 +51,6 @@ _FIELDS = {
     "protocol": ("u1", _IP + 9),
     **_transport("", _L4),
     "ipv6_protocol": ("u1", _IP + 6),
-    # IPv6 has no identification. TCP's checksum covers its timestamp, so it serves as one.
-    "ipv6_identification": (">u2", _L4_OVER_IPV6 + 16),
     **_transport("ipv6_", _L4_OVER_IPV6),
 }
 _SLOT = np.dtype(
@@ -106,7 +107,7 @@ class Capture:
         self._socket.bind((interface, _ETH_P_ALL))
 
     def read(self, origin_unix_s: int) -> Packets:
-        """The TCP and UDP packets since the last call, timed from the origin."""
+        """The TCP and UDP packets since the last call, but for resets, timed from the origin."""
         parts = []
         for _ in ("to the end of the ring", "on from its start"):
             ready = self._ring["status"][self._next :] != 0
@@ -141,6 +142,10 @@ def _decode(slots: NDArray[np.void], origin_unix_s: int) -> Packets:
     protocol = field("protocol")
     tcp = protocol == socket.IPPROTO_TCP
     tags = np.where(tcp, 0, field("udp_tag"))
+    # IPv6 has no identification, and Linux leaves it at zero once a socket has closed. TCP's
+    # checksum covers its timestamp, so it serves as one.
+    unnumbered = ipv6 | tcp & (slots["identification"] == 0)
+    identification = np.where(unnumbered, field("tcp_checksum"), slots["identification"])
     packets = np.empty(len(slots), PACKET)
     packets["time_s"] = slots["seconds"] - float(origin_unix_s) + slots["nanoseconds"] * 1e-9
     packets["frame_bytes"] = slots["frame_bytes"]
@@ -148,7 +153,7 @@ def _decode(slots: NDArray[np.void], origin_unix_s: int) -> Packets:
     packets["destination_port"] = field("destination_port")
     packets["key"] = (
         packets["destination_port"].astype("u8") << np.uint64(48)
-        | field("identification").astype("u8") << np.uint64(32)
+        | identification.astype("u8") << np.uint64(32)
         | np.where(tcp, field("tcp_sequence"), tags)
     )
     packets["lane"] = tags >> SEQUENCE_BITS
@@ -156,6 +161,7 @@ def _decode(slots: NDArray[np.void], origin_unix_s: int) -> Packets:
     packets["flags"] = np.uint8(MARKED) * (slots["ecn_byte"] & ce == ce) | np.uint8(OUTGOING) * (
         slots["direction"] == socket.PACKET_OUTGOING
     )
-    transport = tcp | (protocol == socket.IPPROTO_UDP)
+    # A closed port's resets are all alike, so none could be matched with its own departure.
+    transport = tcp & (field("tcp_flags") & _TCP_RST == 0) | (protocol == socket.IPPROTO_UDP)
     wanted: Packets = packets.compress(transport & (ipv6 | (slots["ether_type"] == _ETH_P_IP)))
     return wanted
