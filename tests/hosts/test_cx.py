@@ -132,6 +132,15 @@ def test_there_is_no_backoff_once_the_queue_has_drained():
     assert [backs_off(cx, 0, rtt_ms) for rtt_ms in (101, 115)] == [False, True]
 
 
+@BOTH
+def test_a_flow_that_began_in_a_queue_steps_back_once_for_each_fall_of_its_minimum_rtt(control):
+    cx = Connection(control, 100, min_rtt_ms=120)
+    assert [backs_off(cx, 0.99, rtt_ms) for rtt_ms in (120, 117, 108, 108)] == [0, 0, 1, 0]
+    assert cx.snd_cwnd == pytest.approx(100 * (1 - 2 * 12 / 120), abs=1)
+    published = Connection(control, 100, min_rtt_ms=120, **PUBLISHED)
+    assert not any(backs_off(published, 0.99, rtt_ms) for rtt_ms in (120, 108))
+
+
 def test_a_large_window_ignores_a_hiccup_of_one_rtt():
     cx = Connection("rd_cx", 100, min_rtt_ms=100)
     assert not any(backs_off(cx, 0, 120) for _ in range(120))

@@ -22,6 +22,7 @@ struct cx {
   u64 average_rtt_ns;
   u64 empty_at_us;  // when a sample last showed no more than delta_min
   u32 max_rtt_us;   // the highest average, since one delayed ACK adds 40 ms to a sample
+  u32 assumed_us;   // the minimum RTT for which the window was last corrected
   u32 round_end;    // the last backoff shows in the RTT once this byte is acknowledged
   bool waiting;     // for that byte
   struct competition competition;
@@ -36,6 +37,7 @@ void HOOK(pkts_acked, struct tcp_sock* tp, const struct ack_sample* ack) {
   u64 weight_us = min(average_ns / 1000 * max(ack->pkts_acked, 1) / tp->snd_cwnd, smoothing);
   cx->average_rtt_ns =
       (average_ns * (smoothing - weight_us) + 1000 * rtt_us * weight_us) / smoothing;
+  cx->assumed_us = cx->assumed_us ?: rtt_us;
   cx->max_rtt_us = max(cx->max_rtt_us, cx->average_rtt_ns / 1000);
   if (queueing_delay_us(tp) <= delta_min) cx->empty_at_us = tp->tcp_mstamp;
   if ((s32)(tp->snd_una - cx->round_end) > 0) cx->waiting = false;
@@ -59,8 +61,23 @@ INLINE u64 whole_backoff(struct tcp_sock* tp, u32 acked, u64 delta, u64 decrease
   return bpf_get_prandom_u32() < backoff_probability(tp, delta) * acked ? decrease : 0;
 }
 
-// The same mean decrease in smaller steps. A step is twice what the flow has queued, because
-// flows that began in a queue find the true minimum RTT only if the queue empties now and then.
+// The share of the window that a step takes. It is twice what the flow has queued, because flows
+// that began in a queue find the true minimum RTT only if the queue empties now and then.
+INLINE u64 step(struct tcp_sock* tp, u64 delta, u64 decrease) {
+  return min(2 * ONE * delta / (flow_of(tp)->min_rtt_us + delta), decrease);
+}
+
+// A fall in the minimum RTT is queue that the flow took for the path. It takes a step for that too,
+// or flows that began in a queue would refill it as fast as the others emptied it.
+INLINE u64 correction(struct tcp_sock* tp, u64 decrease) {
+  struct cx* cx = own_state(tp);
+  u64 hidden_us = cx->assumed_us - flow_of(tp)->min_rtt_us;
+  if (hidden_us <= delta_min) return 0;
+  cx->assumed_us = flow_of(tp)->min_rtt_us;
+  return step(tp, hidden_us, decrease);
+}
+
+// The same mean decrease in smaller steps.
 INLINE u64 proportional_backoff(struct tcp_sock* tp, u32 acked, u64 delta, u64 decrease) {
   struct cx* cx = own_state(tp);
   u64 min_rtt_us = flow_of(tp)->min_rtt_us;
@@ -74,7 +91,7 @@ INLINE u64 proportional_backoff(struct tcp_sock* tp, u32 acked, u64 delta, u64 d
   delta = min(delta, queueing_delay_us(tp));  // the average lags behind a queue that is draining
   if (delta <= delta_min) return 0;
 
-  u64 share = min(2 * ONE * delta / (min_rtt_us + delta), decrease);
+  u64 share = step(tp, delta, decrease);
   // A large window would take many steps before the first could show. Only a path so short that a
   // short queue calls for whole backoffs can afford that, and it needs them to empty the queue.
   bool is_short_path = share == decrease && delta <= delta_th;
@@ -97,8 +114,9 @@ INLINE bool backs_off(struct tcp_sock* tp, u32 acked, u64 decrease) {
     settle_at(tp, floor);
     return true;
   }
-  u64 share = proportional ? proportional_backoff(tp, acked, delta, decrease)
-                           : whole_backoff(tp, acked, delta, decrease);
+  u64 share = proportional
+                  ? correction(tp, decrease) ?: proportional_backoff(tp, acked, delta, decrease)
+                  : whole_backoff(tp, acked, delta, decrease);
   if (share == 0) return false;
   settle_at(tp, max(decrease_to(tp, ONE - share), floor));
   cx->round_end = tp->snd_nxt;
