@@ -67,7 +67,7 @@ def test_a_guest_that_is_out_of_memory_mappings_stops_and_names_the_setting(tmp_
     (limit := tmp_path / "max_map_count").write_text("100\n")
     monkeypatch.setattr(guest, "MAP_LIMIT", limit)
     monkeypatch.setattr(guest, "STALL_S", 0.1)
-    with pytest.raises(UserError, match=r"stopped: .* `sysctl vm.max_map_count=262144`"):
+    with pytest.raises(UserError, match=r"stopped: .* `sysctl vm.max_map_count=774144`"):
         guest.call(signal.pause)
 
 
