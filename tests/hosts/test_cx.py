@@ -141,6 +141,12 @@ def test_a_flow_that_began_in_a_queue_steps_back_once_for_each_fall_of_its_minim
     assert not any(backs_off(published, 0.99, rtt_ms) for rtt_ms in (120, 108))
 
 
+def test_a_fall_of_the_minimum_rtt_costs_nothing_once_the_flows_patience_is_over():
+    cx = Connection("rd_cx", 100, min_rtt_ms=120)
+    spend(cx, 5.5, 120)
+    assert not backs_off(cx, 0.99, 108)
+
+
 def test_a_large_window_ignores_a_hiccup_of_one_rtt():
     cx = Connection("rd_cx", 100, min_rtt_ms=100)
     assert not any(backs_off(cx, 0, 120) for _ in range(120))

@@ -20,6 +20,7 @@ ORDERED(delta_th, delta_max);
 
 struct cx {
   u64 average_rtt_ns;
+  u64 began_at_us;
   u64 empty_at_us;  // when a sample last showed no more than delta_min
   u32 max_rtt_us;   // the highest average, since one delayed ACK adds 40 ms to a sample
   u32 assumed_us;   // the minimum RTT for which the window was last corrected
@@ -37,7 +38,10 @@ void HOOK(pkts_acked, struct tcp_sock* tp, const struct ack_sample* ack) {
   u64 weight_us = min(average_ns / 1000 * max(ack->pkts_acked, 1) / tp->snd_cwnd, smoothing);
   cx->average_rtt_ns =
       (average_ns * (smoothing - weight_us) + 1000 * rtt_us * weight_us) / smoothing;
-  cx->assumed_us = cx->assumed_us ?: rtt_us;
+  if (cx->assumed_us == 0) {
+    cx->assumed_us = rtt_us;
+    cx->began_at_us = tp->tcp_mstamp;
+  }
   cx->max_rtt_us = max(cx->max_rtt_us, cx->average_rtt_ns / 1000);
   if (queueing_delay_us(tp) <= delta_min) cx->empty_at_us = tp->tcp_mstamp;
   if ((s32)(tp->snd_una - cx->round_end) > 0) cx->waiting = false;
@@ -68,11 +72,12 @@ INLINE u64 step(struct tcp_sock* tp, u64 delta, u64 decrease) {
 }
 
 // A fall in the minimum RTT is queue that the flow took for the path. It takes a step for that too,
-// or flows that began in a queue would refill it as fast as the others emptied it.
+// or flows that began in a queue would refill it as fast as the others emptied it. Once its
+// patience is over, a queue that is still there belongs to loss-based flows, and a step only loses.
 INLINE u64 correction(struct tcp_sock* tp, u64 decrease) {
   struct cx* cx = own_state(tp);
   u64 hidden_us = cx->assumed_us - flow_of(tp)->min_rtt_us;
-  if (hidden_us <= delta_min) return 0;
+  if (hidden_us <= delta_min || tp->tcp_mstamp - cx->began_at_us > patience) return 0;
   cx->assumed_us = flow_of(tp)->min_rtt_us;
   return step(tp, hidden_us, decrease);
 }
