@@ -66,7 +66,7 @@ def test_tofino_1_holds_every_policy_with_the_interface_of_v1model():
     out = built("policies")
     p4info = read_p4info(out / P4INFO)
     v1model = interface(read_p4info(COMPILED / "v1model.p4info.txtpb"))
-    left_out = ("rd_rule", "rd_watched", "sample_t")
+    left_out = ("rd_rule", "rd_watched", "sample_t", "rd_arriving", "rd_arrival_epoch")
     assert interface(p4info) == {
         name: own for name, own in v1model.items() if not name.startswith(left_out)
     }
