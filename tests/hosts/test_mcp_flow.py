@@ -39,6 +39,7 @@ def test_a_stall_is_not_made_up_in_a_burst():
         flow.send(4.05)
         burst += 1
     assert burst == 1 + int(CATCH_UP_S * 2500)
+    assert flow.skipped == pytest.approx(0.05 * 2500 - burst, abs=2)
 
 
 @pytest.mark.parametrize(

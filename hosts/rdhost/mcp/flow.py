@@ -23,6 +23,8 @@ class Flow:
         self._max_bps = min(max_bps or ceiling_bps, ceiling_bps)
         self.state = replace(modes.start(now_s), rate_bps=min(modes.INITIAL_BPS, self._max_bps))
         self.sent = self.acknowledged = self.lost = 0
+        self.skipped = 0.0
+        """The packets that stalls have cost it, since it catches up only so far."""
         self.load: Load | None = None
         self.rtt_s: float | None = None
         self._in_flight: OrderedDict[int, float] = OrderedDict()
@@ -43,7 +45,9 @@ class Flow:
 
     def send(self, now_s: float) -> int:
         """Notes that the packet that is due leaves now, and returns its number."""
-        self._slot_s = max(self.due_s, now_s - CATCH_UP_S)
+        skipped_s = max(now_s - CATCH_UP_S - self.due_s, 0)
+        self.skipped += skipped_s / self.gap_s
+        self._slot_s = self.due_s + skipped_s
         if self._unanswered_since_s is None:
             self._unanswered_since_s = now_s
         elif self.silence_s(now_s) > SILENCE_S:

@@ -7,7 +7,6 @@ from rdhost.mcp import shim, sockets
 from rdhost.mcp.flow import GIVE_UP_S, Flow
 from rdhost.traffic.events import Events
 from rdhost.traffic.plan import Outcome, Source
-from rdhost.traffic.udp import LATE_S
 
 
 class Sender:
@@ -38,10 +37,10 @@ class Sender:
             outcome.failed_connections += gives_up
             self._events.close(self._socket)
             return
-        outcome.datagrams += 1
-        outcome.late_datagrams += now_s - flow.due_s > LATE_S
-        asks = flow.state.wants_fairing
+        asks, skipped = flow.state.wants_fairing, int(flow.skipped)
         data = shim.Shim(shim.DATA, flow.send(now_s), fairing=asks, this_path=asks)
+        outcome.datagrams += 1
+        outcome.late_datagrams += int(flow.skipped) - skipped
         try:
             self._socket.send(data.pack() + self._padding)
         except OSError as error:
