@@ -47,24 +47,25 @@ class Sampler:
         self._epoch_began_s = 0.0
         self._stalled = False
         self.reader = CellReader(pipeline, client)
-        placements = {port: link.site.placement for port, link in links.items()}
+        sites = {port: link.site for port, link in links.items()}
         self.counts = {
-            port: LinkCounts(own, driver.traits, driver.traits.load_framing(links[port].link))
-            for port, own in placements.items()
+            port: LinkCounts(
+                site.placement, driver.traits, driver.traits.load_framing(links[port].link)
+            )
+            for port, site in sites.items()
         }
 
         prepare = partial(CellRead, pipeline, whole_counters=driver.traits.reads_whole_counters)
-        sites = [link.site for link in links.values()]
         self._ages = [
             prepare(
                 counters.age_cells(site.placement, parity, arrivals=site.counts_arrivals)
-                for site in sites
+                for site in sites.values()
             )
             for parity in (0, 1)
         ]
         # Ingress and egress cannot share a table.
         self._epoch_actions = {"rd_epoch": "rd_set_epoch", "rd_lease": "rd_renew"}
-        if any(site.counts_arrivals for site in sites):
+        if any(site.counts_arrivals for site in sites.values()):
             self._epoch_actions["rd_arrival_epoch"] = "rd_set_arrival_epoch"
         self._traffic_cells = {port: link.cells() for port, link in links.items()}
         self._traffic = prepare(self._traffic_cells.values())
@@ -74,7 +75,7 @@ class Sampler:
             for first in range(0, max(len(ports), 1), HISTOGRAMS_PER_PERIOD)
         ]
         self._histograms = cycle(
-            (turn, prepare(counters.wait_cells(placements[port]) for port in turn))
+            (turn, prepare(counters.wait_cells(sites[port].placement) for port in turn))
             for turn in turns
         )
 
