@@ -45,9 +45,9 @@ class Flow:
 
     def send(self, now_s: float) -> int:
         """Notes that the packet that is due leaves now, and returns its number."""
-        skipped_s = max(now_s - CATCH_UP_S - self.due_s, 0)
-        self.skipped += skipped_s / self.gap_s
-        self._slot_s = self.due_s + skipped_s
+        due_s = self.due_s
+        self._slot_s = max(due_s, now_s - CATCH_UP_S)
+        self.skipped += (self._slot_s - due_s) / self.gap_s
         if self._unanswered_since_s is None:
             self._unanswered_since_s = now_s
         elif self.silence_s(now_s) > SILENCE_S:
