@@ -61,12 +61,18 @@ cases:
     warmup: 3s
 """
 PEERED = """\
-topology: dumbbell
+topology:
+  hosts: [h1, h2, h3]
+  switches: [s1]
+  links:
+    - [h1, s1]
+    - [h2, s1]
+    - {between: [s1, h3], rate: 10Mbit, delay: 20ms, managed: true}
 duration: 6s
 warmup: 3s
 traffic:
   bulk: {kind: tcp, cc: cubic, count: 2, from: h1, to: h3, ramp: 0s}
-  voice: {kind: voice, dscp: EF, from: h2, to: h4}
+  voice: {kind: voice, dscp: EF, from: h2, to: h3}
 """
 MARKED = """\
 topology: dumbbell
@@ -136,8 +142,8 @@ def test_todays_traffic_is_sent_as_asked_and_video_adapts(tmp_path):
 @pytest.mark.parametrize("target", TARGETS)
 def test_each_peer_fills_the_link_and_keeps_a_call_ahead_of_the_downloads(tmp_path, target):
     policies = [word for policy in ("droptail", *PEERS) for word in ("--policy", policy)]
-    options = ("--target", target, "--set", "rate=10Mbit", *policies)
-    fifo, *peers = (run["figures"] for run in virtual_runs(tmp_path, PEERED, *options))
+    runs = virtual_runs(tmp_path, PEERED, "--target", target, *policies)
+    fifo, *peers = (run["figures"] for run in runs)
     assert fifo["voice.wait_p50"] > 0.050
     for metrics in peers:
         assert 0.85 < metrics["utilisation"] < 1.005
