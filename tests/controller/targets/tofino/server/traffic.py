@@ -37,6 +37,7 @@ class Traffic:
         self._pipeline = Pipeline(program()[0])
         self._tables = Tables(self._pipeline, DirectClient(self._plane))
         self._counted, self._drops, self._apps, self._stale = {}, [0, 0], {}, set()
+        self._reads = {}
         self._frame_bytes = 1500
         switch.before_sync = self._sync
         switch.before_call = self._notice_apps
@@ -145,10 +146,10 @@ class Traffic:
             self._run(self.sync_s)
 
     def _copy_counter(self, name):
-        wildcard = p4r.Entity(
-            counter_entry={"counter_id": self._pipeline.counters[name].preamble.id}
-        )
-        for entity in self._plane.service.read([wildcard]):
+        if name not in self._reads:
+            wildcard = p4r.CounterEntry(counter_id=self._pipeline.counters[name].preamble.id)
+            self._reads[name] = self._plane.service.pipeline.counters.prepare([wildcard])
+        for entity in self._reads[name].refresh().entities:
             cell = entity.counter_entry
             if cell.data.packet_count:
                 at, new = (name, cell.index.index), (cell.data.packet_count, cell.data.byte_count)
