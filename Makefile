@@ -10,24 +10,37 @@ AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=SDE,SDE_INSTALL,
 unexport PYTHONDONTWRITEBYTECODE
 # Many tests wait for a process, so one worker more than there are cores keeps the cores busy.
 WORKERS := $(shell expr $$(nproc) + 1)
+# The tests that run first, in parallel, and the targets that then run side by side.
+FIRST := not (live or tofino)
+THEN := test-live test-meanwhile
+# Nothing disturbs a guest, so its tests can wait for the second part. But a guest takes a core
+# whatever its priority, and BMv2's live tests have none to spare.
+GUESTS := virtual and not (live or bmv2)
+ifeq ($(shell command -v simple_switch_grpc),)
+FIRST += and not ($(GUESTS))
+THEN += test-guests
+endif
 # How many generated frames `make model` sends through rd on the Tofino model.
 FRAMES := 100000
 # The release of clang-format and clang-tidy. Name an older one if your distribution lacks it.
 LLVM := 22
 
-.PHONY: demo test test-live test-meanwhile lint quick-lint tidy setup kernel p4 tofino model bench clean
+.PHONY: demo test test-live test-guests test-meanwhile lint quick-lint tidy setup kernel p4 tofino model bench clean
 
 demo: setup
 	@$(AS_ROOT) $(BIN)/rdlab run topologies/demo.yaml --out out/demo
 
 test: quick-lint kernel $(BIN)/promtool
 	@scripts/install-packages openssl gpg systemd libprotobuf-dev protobuf-compiler protobuf-compiler-grpc
-	$(AS_ROOT) $(BIN)/pytest -m "not (live or tofino)" -n $(WORKERS) --maxprocesses 4 --dist loadfile --no-loadscope-reorder
-	@$(MAKE) --no-print-directory --jobs 2 --output-sync test-live test-meanwhile
+	$(AS_ROOT) $(BIN)/pytest -m "$(FIRST)" -n $(WORKERS) --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+	@$(MAKE) --no-print-directory --jobs 3 --output-sync $(THEN)
 
 # These run on the real clock and share the kernel's state, so they go one at a time.
 test-live:
 	$(AS_ROOT) $(BIN)/pytest -m live
+
+test-guests:
+	$(AS_ROOT) chrt --idle 0 $(BIN)/pytest -m "$(GUESTS)"
 
 # These only compute, so they can have whatever time the live tests leave.
 test-meanwhile:
