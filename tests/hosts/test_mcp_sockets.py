@@ -24,10 +24,8 @@ from tests.support.lab import SCRIPTS
 class SteppedEvents(Events):
     """Real sockets, but the clock jumps from timer to timer."""
 
-    now_s = 0.0
-
     def now(self):
-        return self.now_s
+        return self.woke_s
 
     def at(self, when_s, action):
         self._timers.append((when_s, next(self._order), action))
@@ -41,7 +39,7 @@ class SteppedEvents(Events):
             if not self._timers:
                 return
             when_s, _, action = self._timers.pop(0)
-            self.now_s = max(self.now_s, when_s)
+            self.woke_s = max(self.woke_s, when_s)
             action()
 
 
@@ -84,7 +82,7 @@ def test_many_flows_share_a_process_and_without_a_switch_rise_slowly_and_stop_on
     senders = [Sender(source, events, outcome) for _ in range(20)]
     events.play(lambda: all(sender.flow.acknowledged == sender.flow.sent for sender in senders))
     assert {sender.flow.state.rate_bps for sender in senders} == {6 * 80_000}
-    assert events.now_s == pytest.approx(3.2, abs=0.1)
+    assert events.woke_s == pytest.approx(3.2, abs=0.1)
     assert outcome.datagrams == receiver.packets
 
 
@@ -93,7 +91,9 @@ def test_a_sender_that_hears_nothing_asks_for_fairing_sends_little_and_gives_up(
     Sender(Source(*peer.getsockname(), 0, 500, 0, 3600), events, outcome)
     events.play()
     assert peer.recv(2000) == Shim(DATA, 0, None, True, True).pack() + bytes(500 - 28 - 12)
-    assert (outcome.failed_connections, events.now_s < 6, outcome.datagrams < 50) == (1, True, True)
+    assert outcome.failed_connections == 1
+    assert events.woke_s < 6
+    assert outcome.datagrams < 50
 
 
 def test_the_commands_talk_on_loopback_by_default_and_say_that_no_switch_is_there():

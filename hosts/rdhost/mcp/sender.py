@@ -29,7 +29,7 @@ class Sender:
         self._events.at(self.flow.due_s, partial(self._send, self._timer))
 
     def _send(self, timer: int) -> None:
-        flow, outcome, now_s = self.flow, self._outcome, self._events.now()
+        flow, outcome, now_s = self.flow, self._outcome, self._events.woke_s
         if timer != self._timer:
             return
         gives_up = flow.silence_s(now_s) > GIVE_UP_S

@@ -2,12 +2,18 @@
 
 import heapq
 import itertools
+import os
 import select
 import socket
 import time
 from collections.abc import Callable
+from io import FileIO
 
 Action = Callable[[], None]
+# Timers that are due within this time of each other share a wake-up.
+SLACK_S = 50e-6
+# A run may have no end, but a timer must have a time.
+NEVER_S = 1e9
 
 
 class Events:
@@ -19,7 +25,7 @@ class Events:
         self._order = itertools.count()
         self._origin = 0.0
         self.woke_s = 0.0
-        """The time of the loop's latest wake-up. Timers use it to avoid reading the clock."""
+        """When the loop last woke for its timers. They use it to avoid reading the clock."""
 
     def now(self) -> float:
         return time.monotonic() - self._origin
@@ -45,13 +51,30 @@ class Events:
 
     def run(self, start_unix_s: float, duration_s: float) -> None:
         self._origin = time.monotonic() + start_unix_s - time.time()
-        timers = self._timers
-        while (now := self.now()) < duration_s:
-            self.woke_s = now
-            while timers and timers[0][0] <= now:
-                heapq.heappop(timers)[2]()
-            wake_s = min(timers[0][0], duration_s) if timers else duration_s
-            # epoll's own timeout counts whole milliseconds, and select's microseconds.
-            if select.select([self._epoll], [], [], max(wake_s - self.now(), 0))[0]:
-                for descriptor, _ in self._epoll.poll(0):
+        with FileIO(os.timerfd_create(time.CLOCK_MONOTONIC, flags=os.TFD_CLOEXEC)) as alarm:
+            self._epoll.register(alarm, select.EPOLLIN)
+            self._loop(alarm.fileno(), duration_s)
+
+    def _loop(self, alarm: int, duration_s: float) -> None:
+        """System calls are most of a packet's cost, above all on the virtual clock.
+
+        So the alarm is set only when the next timer changes, and the clock is read only when it has
+        rung. epoll's own timeout will not do, since it counts whole milliseconds.
+        """
+        timers, set_s = self._timers, None
+        while True:
+            if (wake_s := min(timers[0][0], duration_s) if timers else duration_s) != set_s:
+                set_s, rings_s = wake_s, self._origin + min(wake_s + SLACK_S, NEVER_S)
+                os.timerfd_settime(alarm, flags=os.TFD_TIMER_ABSTIME, initial=rings_s)
+            has_rung = False
+            for descriptor, _ in self._epoll.poll():
+                if descriptor == alarm:
+                    has_rung = True
+                else:
                     self._watchers[descriptor]()
+            if has_rung:
+                self.woke_s = now_s = self.now()
+                if now_s >= duration_s:
+                    return
+                while timers and timers[0][0] <= now_s:
+                    heapq.heappop(timers)[2]()

@@ -56,11 +56,9 @@ class Threads(Agents):
         self._lab = lab
         self._threads: list[threading.Thread] = []
         self._agents, self._outcomes = {}, {host: Future[Outcome]() for host in plans}
-        # These are made before any socket, since select() takes only descriptors below 1,024.
-        events = {host: Events() for host in plans}
         for host, plan in plans.items():
             with lab.inside(host):
-                self._agents[host] = Agent(plan, events[host])
+                self._agents[host] = Agent(plan, Events())
 
     def start(self, start_unix_s: float) -> None:
         for host in self._agents:
