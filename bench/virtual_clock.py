@@ -6,6 +6,7 @@ one core.
 
 import json
 import os
+import py_compile
 import subprocess
 import sys
 import tempfile
@@ -66,6 +67,11 @@ def _today(arguments: Sequence[str]) -> tuple[float, int]:
 
 def _unchanged(tree: Path) -> Lab:
     environment = revision.unpack(UNCHANGED, tree)
+    # Some builds of Python lack memfd_create. A guest's /tmp is in memory too.
+    tcp = tree / "hosts/rdhost/traffic/tcp.py"
+    in_memory = 'os.open("/tmp", os.O_TMPFILE | os.O_RDWR)'
+    tcp.write_text(tcp.read_text().replace('os.memfd_create("zeros")', in_memory))
+    py_compile.compile(str(tcp), doraise=True)
 
     def run(arguments: Sequence[str]) -> tuple[float, int]:
         start = time.perf_counter()
