@@ -1,6 +1,5 @@
 """Named network namespaces: entering them, configuring them and emptying them."""
 
-import ctypes
 import os
 import signal
 from collections.abc import Collection, Iterator, Mapping
@@ -10,14 +9,6 @@ from pathlib import Path
 from rdcommon import iproute
 
 DIRECTORY = Path("/run/netns")
-_CLONE_NEWNET = 0x40000000
-_libc = ctypes.CDLL(None, use_errno=True)
-
-
-def _join(descriptor: int) -> None:
-    # os.setns arrives with Python 3.12.
-    if _libc.setns(descriptor, _CLONE_NEWNET):
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
 
 
 @contextmanager
@@ -25,10 +16,10 @@ def inside(name: str) -> Iterator[None]:
     """Moves this thread into a namespace. Sockets and processes made there stay there."""
     with Path("/proc/thread-self/ns/net").open() as home, (DIRECTORY / name).open() as away:
         try:
-            _join(away.fileno())
+            os.setns(away, os.CLONE_NEWNET)
             yield
         finally:
-            _join(home.fileno())
+            os.setns(home, os.CLONE_NEWNET)
 
 
 def sysctl(settings: Mapping[str, object]) -> None:
