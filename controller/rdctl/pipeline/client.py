@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Protocol
 
-from finsy.proto import p4r
+lazy from finsy.proto import p4r
 
-from rdctl.pipeline import columns
+lazy from rdctl.pipeline import columns
 
 
 class NotFoundError(ConnectionError):

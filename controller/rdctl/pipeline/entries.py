@@ -8,7 +8,7 @@ Tables, match fields, actions and parameters all have the names of the P4 source
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from finsy.proto import p4r
+lazy from finsy.proto import p4r
 
 from rdctl.pipeline.constants import P4, UNLIMITED
 from rdctl.pipeline.p4info import Pipeline

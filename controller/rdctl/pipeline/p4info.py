@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 
-from finsy.proto import p4i
+lazy from finsy.proto import p4i
 
 from rdcommon.errors import UserError
 from rdctl.pipeline.constants import P4

@@ -5,14 +5,14 @@ from itertools import accumulate
 from operator import itemgetter, sub
 from typing import NamedTuple
 
-from finsy.proto import p4r
+lazy from finsy.proto import p4r
 
-from rdctl.pipeline import columns
 from rdctl.pipeline.client import P4Client
 from rdctl.pipeline.counters import Cell, Cells
 from rdctl.pipeline.entries import encode
 from rdctl.pipeline.histogram import bucket_entries
 from rdctl.pipeline.p4info import Pipeline
+lazy from rdctl.pipeline import columns
 
 Counts = Mapping[Hashable, int]
 """Packets or bytes, by the names of their cells."""

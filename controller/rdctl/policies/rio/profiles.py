@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from finsy.proto import p4r
+lazy from finsy.proto import p4r
 
 from rdctl.classify.match import Match
 from rdctl.classify.patterns import Product, flags, on_ports, products

@@ -1,7 +1,7 @@
 """BMv2's queues: Linux HTB over two byte FIFOs, in the loop that `queue_loop` makes."""
 
-import asyncio
 from collections.abc import Iterator, Mapping, Sequence
+lazy import asyncio
 
 from rdcommon import iproute
 from rdcommon.errors import UserError
