@@ -19,7 +19,7 @@ from contextlib import closing, suppress
 from importlib.resources import files
 from pathlib import Path
 
-from rdlab.virtual import init, kernel
+from rdlab.virtual import init, kernel, memory
 from rdlab.virtual.kernel import Kernel
 from rdlab.worker import Worker
 from rdswitch.build import build_core, build_program
@@ -33,7 +33,6 @@ MAX_GUESTS_A_CORE = 64
 # A page fault is slow in a guest, so its programs keep the memory that they free.
 MALLOC = f"glibc.malloc.mmap_threshold={32 << 20}:glibc.malloc.trim_threshold={1 << 30}"
 PROGRAM = "compiled/v1model.json"
-SHARED_MEMORY = "/dev/shm"
 MAP_LIMIT = Path("/proc/sys/vm/max_map_count")
 STALL_S = 5.0
 
@@ -90,8 +89,7 @@ class Guest(Worker):
         imports = os.environ.get("PYTHONPATH", "").split(os.pathsep)
         return [
             *("taskset", "--cpu-list", str(self._core)),
-            "env",
-            f"TMPDIR={self._memory_folder()}",
+            *memory.prefix(self._memory_bytes),
             str(self._kernel.image),
             f"mem={self._memory_bytes >> 20}M",
             "time-travel=inf-cpu",
@@ -112,15 +110,6 @@ class Guest(Worker):
     def close(self) -> None:
         super().close()
         self._core_claim.close()
-
-    def _memory_folder(self) -> str:
-        """The folder for the unlinked file that backs the guest's memory.
-
-        /dev/shm is fastest, but in a container it is small and not executable.
-        """
-        status = os.statvfs(SHARED_MEMORY)
-        fits = status.f_bavail * status.f_frsize >= self._memory_bytes
-        return SHARED_MEMORY if fits and not status.f_flag & os.ST_NOEXEC else "."
 
     def cause(self, log: Sequence[str]) -> str:
         """The log line with the cause. It is not the last, since a panic ends with a stack dump."""
