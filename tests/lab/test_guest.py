@@ -4,6 +4,7 @@ import errno
 import os
 import signal
 import socket
+import sys
 import time
 from contextlib import ExitStack
 from pathlib import Path
@@ -12,7 +13,9 @@ import pytest
 
 from rdcommon import iproute
 from rdcommon.errors import UserError
+from rdlab.network.process import Process, python
 from rdlab.virtual import guest
+from rdlab.virtual.preload import preload
 from tests.lab.test_virtual_run import FULL_QUEUE
 from tests.support.lab import eventually
 from tests.support.runs import VIRTUAL, finish, start
@@ -127,3 +130,28 @@ def test_what_it_cannot_run_is_refused_by_name(tmp_path, group, message):
 def test_a_run_that_cannot_fit_in_memory_is_refused(tmp_path):
     options = (*VIRTUAL, "--set", "rate=10Tbit", "--set", "buffer=10s")
     assert "for its packets in flight" in start(tmp_path, FULL_QUEUE, *options).communicate()[0]
+
+
+TOUCH = """
+import gc, os, resource
+before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+gc.unfreeze()
+gc.get_objects()
+os.write(1, b"%d" % (resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before))
+"""
+
+
+def faults_of_a_fork(folder):
+    """The page faults that a forked program takes while it touches all of its parent's objects."""
+    preload()
+    (folder / "touch.py").write_text(TOUCH)
+    sys.path.append(str(folder))
+    iproute.batch("ip", ["netns add own"])
+    program = Process("touch", "own", python("touch"), folder / "log", fork=True)
+    program.start()
+    assert program.wait() == 0, program.output()
+    return int(program.output())
+
+
+def test_a_forked_program_takes_few_faults_for_the_memory_that_it_inherits():
+    assert guest.call(faults_of_a_fork, Path("/run")) < 1000

@@ -29,10 +29,11 @@ from rdlab.measure.tally import Tally
 from rdlab.measure.timeline import BIN_S, Timeline
 from rdlab.measure.tuning import tune
 from rdlab.measure.validity import Health
-from rdlab.network import forked, interfaces, netns, qdiscs
+from rdlab.network import interfaces, netns, qdiscs
 from rdlab.network.lab import Lab
 from rdlab.network.scheduling import renice, renice_session, waited_s
 from rdlab.peers import PEERS
+lazy from rdlab.virtual.preload import preload
 
 POLL_S = 0.2
 SHOW_S = 0.35
@@ -48,6 +49,8 @@ def run(
 
     A failed or invalid run leaves its programs' logs in the folder `logs`.
     """
+    if virtual.in_guest():
+        preload()
     with ExitStack() as stack:
         traffic = Traffic(case, seed, endpoints.load_controls(case, stack), _l4s(case, policy))
         timeline = Timeline(traffic, policy)
@@ -81,7 +84,6 @@ def _lab(timeline: Timeline) -> Lab:
     topology, target = timeline.topology, timeline.scenario.target
     if not virtual.in_guest():
         return Lab(topology, target, flow_delays=timeline.traffic.flow_delays)
-    forked.preload()
     tuning, flow_delays = tune(timeline)
     return Lab(topology, target, flow_delays=flow_delays, tuning=tuning, fork=True)
 

@@ -6,8 +6,8 @@ libraries in every program would take most of a short run.
 
 import ctypes
 import gc
-import importlib
 import os
+import re
 import runpy
 import signal
 import subprocess
@@ -21,24 +21,30 @@ from typing import IO, NoReturn
 from rdlab.network import netns
 
 INTERPRETER = [sys.executable, "-P", "-m"]
-PROGRAMS = (
-    "rdctl.cli",
-    "rdctl.daemon.process",
-    "rdswitch.cli",
-    "rdswitch.p4runtime.server",
-    "rdswitch.p4runtime.tls",
-)
 _PR_SET_PDEATHSIG = 1
+_MADV_POPULATE_WRITE = 23
 _POLL_S = 0.005
+_WRITABLE = re.compile(r"^(\w+)-(\w+) rw.p .*?^Anonymous: +(\d+) kB", re.MULTILINE | re.DOTALL)
+_libc = ctypes.CDLL(None)
+_copied: list[tuple[int, int]] = []
+"""The address and size of each mapping that a child copies as it starts."""
 
 
 def can_run(words: Sequence[str]) -> bool:
     return [*words[: len(INTERPRETER)]] == INTERPRETER
 
 
-def preload() -> None:
-    for name in PROGRAMS:
-        importlib.import_module(name)
+def copy_present_memory() -> None:
+    """Has each later child copy the mappings that are now mostly in use, with one call for each.
+
+    Counting references writes to most of those pages, so it would otherwise copy them one fault at
+    a time. What this process allocates later is left out, as that can be far larger.
+    """
+    _copied.clear()
+    for first, last, used_kib in _WRITABLE.findall(Path("/proc/self/smaps").read_text()):
+        start, size = int(first, 16), int(last, 16) - int(first, 16)
+        if 1024 * int(used_kib) >= size / 2:
+            _copied.append((start, size))
 
 
 class Forked:
@@ -76,10 +82,13 @@ class Forked:
 def _run(arguments: Sequence[str], namespace: str, stdin: int, log: int) -> NoReturn:
     status = 1
     try:
+        for start, size in _copied:
+            # This fails harmlessly for a mapping that has gone since.
+            _libc.madvise(ctypes.c_void_p(start), ctypes.c_size_t(size), _MADV_POPULATE_WRITE)
         # Collecting the parent's garbage would close its descriptors, whose numbers we reuse.
         gc.freeze()
         os.setsid()
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        _libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
         for source, standard in ((stdin, 0), (log, 1), (log, 2)):
             os.dup2(source, standard)
         # Some builds of Python close every number in turn, and a guest allows a million.

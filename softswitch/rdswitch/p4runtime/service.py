@@ -30,7 +30,7 @@ class _Store(Protocol):
 
 
 @lru_cache(maxsize=1)
-def _translated(device_config: bytes) -> Program:
+def translated(device_config: bytes) -> Program:
     """This takes most of a load, and the next load is usually of the same program."""
     return translate(parse_json(device_config))
 
@@ -41,7 +41,7 @@ class Pipeline:
     def __init__(
         self, core: Core, config: p4r.ForwardingPipelineConfig, clock_ns: Callable[[], int]
     ) -> None:
-        program = _translated(config.p4_device_config)
+        program = translated(config.p4_device_config)
         self.config = config
         self.tables = Tables(core, config.p4info, program)
         self.counters = Counters(core, config.p4info, program)
