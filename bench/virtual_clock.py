@@ -20,7 +20,7 @@ from rdcommon.errors import UserError
 from rdlab.virtual import guest
 
 UNCHANGED = "9db0db8"
-REPEATS = 2
+REPEATS = 3
 SHORTEST = """\
 topology: dumbbell
 duration: 1s
@@ -81,13 +81,23 @@ def _unchanged(tree: Path) -> Lab:
     return run
 
 
-def _slope(lab: Lab, arguments: Sequence[str], short_s: int, long_s: int) -> tuple[float, float]:
-    """The microseconds that a packet takes, and the seconds that a simulated second takes."""
-    (first_s, first), (second_s, second) = (
-        lab([*arguments, "--warmup", "0s", "--duration", f"{seconds}s"])
+def _quickest(labs: Sequence[Lab], arguments: Sequence[str]) -> list[tuple[float, int]]:
+    """Each lab's quickest run. They take turns, so that a slow spell of the machine hits both."""
+    rounds = [[lab(arguments) for lab in labs] for _ in range(REPEATS)]
+    return [min(runs) for runs in zip(*rounds, strict=True)]
+
+
+def _slopes(
+    labs: Sequence[Lab], arguments: Sequence[str], short_s: int, long_s: int
+) -> Iterator[tuple[float, float]]:
+    """For each lab, the microseconds of a packet, and the seconds of a simulated second."""
+    shorts, longs = (
+        _quickest(labs, [*arguments, "--warmup", "0s", "--duration", f"{seconds}s"])
         for seconds in (short_s, long_s)
     )
-    return 1e6 * (second_s - first_s) / (second - first), (second_s - first_s) / (long_s - short_s)
+    for (first_s, first), (second_s, second) in zip(shorts, longs, strict=True):
+        more_s = second_s - first_s
+        yield 1e6 * more_s / (second - first), more_s / (long_s - short_s)
 
 
 def metrics() -> Iterator[Metric]:
@@ -95,8 +105,7 @@ def metrics() -> Iterator[Metric]:
         labs = _unchanged(Path(scratch, "unchanged")), _today
         (shortest := Path(scratch, "shortest.yaml")).write_text(SHORTEST)
         firsts_s, sixes_s = (
-            [min(lab([str(shortest), "--seeds", n])[0] for _ in range(REPEATS)) for lab in labs]
-            for n in "16"
+            [seconds for seconds, _ in _quickest(labs, [str(shortest), "--seeds", n])] for n in "16"
         )
         furthers_s = [(six_s - one_s) / 5 for one_s, six_s in zip(firsts_s, sixes_s, strict=True)]
         for what, (before_s, now_s) in (
@@ -106,7 +115,7 @@ def metrics() -> Iterator[Metric]:
             yield Metric(f"{what} of one idle second: unchanged", before_s, "s")
             yield Metric("  --clock virtual", now_s, "s", most=round(before_s / 2, 2))
         for name, load in LOADS.items():
-            (before_us, _), (now_us, pace) = (_slope(lab, *load) for lab in labs)
+            (before_us, _), (now_us, pace) = _slopes(labs, *load)
             yield Metric(f"{name}, a packet: unchanged", before_us, "us")
             yield Metric("  --clock virtual", now_us, "us", most=round(before_us / 2, 2))
             yield Metric("  a simulated second", pace, "s", most=1 if "thesis" in name else None)
