@@ -140,7 +140,7 @@ class VirtualClock(Clock):
         guest.compile_switch()
 
     def worker(self, folder: Path, cases: Sequence[Case]) -> Worker:
-        return guest.Guest(folder, self._kernel, max(map(_memory_bytes, cases)))
+        return guest.Guest(folder, self._kernel, max(map(_memory_bytes, cases)), preload=True)
 
 
 def _memory_bytes(case: Case) -> int:

@@ -33,7 +33,6 @@ from rdlab.network import interfaces, netns, qdiscs
 from rdlab.network.lab import Lab
 from rdlab.network.scheduling import renice, renice_session, waited_s
 from rdlab.peers import PEERS
-lazy from rdlab.virtual.preload import preload
 
 POLL_S = 0.2
 SHOW_S = 0.35
@@ -49,8 +48,6 @@ def run(
 
     A failed or invalid run leaves its programs' logs in the folder `logs`.
     """
-    if virtual.in_guest():
-        preload()
     with ExitStack() as stack:
         traffic = Traffic(case, seed, endpoints.load_controls(case, stack), _l4s(case, policy))
         timeline = Timeline(traffic, policy)

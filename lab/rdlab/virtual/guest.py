@@ -66,9 +66,14 @@ class Guest(Worker):
     # A guest has nothing to clean up, and its processes die with it.
     stop_signal = signal.SIGKILL
 
-    def __init__(self, folder: Path, kernel: Kernel, memory_bytes: int) -> None:
-        """Only the memory that it touches is taken from the host."""
-        self._kernel, self._memory_bytes = kernel, memory_bytes
+    def __init__(
+        self, folder: Path, kernel: Kernel, memory_bytes: int, *, preload: bool = False
+    ) -> None:
+        """Only the memory that it touches is taken from the host.
+
+        With `preload`, it first loads the programs that runs of experiments fork.
+        """
+        self._kernel, self._memory_bytes, self._preload = kernel, memory_bytes, preload
         self._core, self._core_claim = _claim_core()
         self._checked_s, self._checked_progress = time.monotonic(), 0.0
         self._out_of_mappings = False
@@ -105,6 +110,7 @@ class Guest(Worker):
             f'PYTHONPATH="{os.pathsep.join(map(os.path.abspath, filter(None, imports)))}"',
             f'init="{sys.executable}"',
             *("--", "-P", "-m", init.__name__),
+            *([init.PRELOAD] if self._preload else []),
         ]
 
     def close(self) -> None:

@@ -3,11 +3,15 @@
 import ctypes
 import os
 import resource
+import sys
+from contextlib import suppress
 from pathlib import Path
 
 from rdcommon import cache
 from rdlab import virtual, worker
+from rdlab.virtual.preload import preload
 
+PRELOAD = "--preload"
 FOLDER = Path("/run/worker")
 HOST_TMP = Path("/run/host-tmp")
 _MS_RDONLY = 1
@@ -65,6 +69,10 @@ def main() -> None:
     _link_host_cache()
     os.environ |= {virtual.VARIABLE: "1", "TMPDIR": "/tmp"}
     os.environ["PATH"] = virtual.root_path()
+    if PRELOAD in sys.argv:
+        # A run that needs the missing library names it.
+        with suppress(ModuleNotFoundError):
+            preload()
     worker.serve()
 
 
