@@ -7,6 +7,7 @@ import ctypes
 import gc
 import importlib
 
+# Every guest imports this module, so these must load only once `preload` uses them.
 lazy from rdctl.config.schema import Config
 lazy from rdctl.pipeline import program
 lazy from rdlab.network import forked
