@@ -1,6 +1,5 @@
 """A network namespace of the test's own, and the rdhost command in it."""
 
-import ctypes
 import socket
 import struct
 import subprocess
@@ -8,8 +7,9 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
+from tests.support.namespaces import Namespace
+
 RDHOST = str(Path(sys.executable).with_name("rdhost"))
-_CLONE_NEWNET = 0x40000000
 
 
 def sh(command):
@@ -19,14 +19,9 @@ def sh(command):
 @contextmanager
 def namespace():
     """Moves this thread, and so what it starts, to a new namespace that has only loopback."""
-    libc = ctypes.CDLL(None)
-    with Path("/proc/thread-self/ns/net").open("rb") as home:
-        assert libc.unshare(_CLONE_NEWNET) == 0
-        try:
-            sh("ip link set lo up mtu 1500")
-            yield
-        finally:
-            assert libc.setns(home.fileno(), _CLONE_NEWNET) == 0
+    with Namespace() as own, own.inside():
+        sh("ip link set lo up mtu 1500")
+        yield
 
 
 @contextmanager
